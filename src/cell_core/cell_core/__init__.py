@@ -1,0 +1,1 @@
+"""What every other package shares: poses, the camera model, configuration, bundles, protocols."""

@@ -1,0 +1,64 @@
+"""What each stage of perception hands to the next."""
+
+from dataclasses import dataclass
+
+from cell_core.arrays import Floats
+
+UNKNOWN = ""
+"""The name given to an object that is none of the taught parts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    part: str
+    score: float
+    box: Floats
+    """Left, top, right and bottom, in pixels."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    """One reading of a detection."""
+
+    part: str
+    resting_pose: int
+    angle: float
+    """Direction of the resting frame's x axis in the image, from image x towards image y."""
+    probability: float
+
+
+@dataclass(frozen=True)
+class Orientation:
+    detection: Detection
+    guesses: tuple[Guess, ...]
+    """Likeliest first; empty for an object that is no taught part."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """A part on the table."""
+
+    part: str
+    resting_pose: int
+    world_from_rest: Floats
+    score: float
+    """0 to 1: the share of the model's edges found, or in real-time mode the network's belief."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stranger:
+    """Something on the table that must not be picked, and must not be hit."""
+
+    footprint: Floats
+    """Convex outline in the world, (n, 2)."""
+    resembles: str = UNKNOWN
+    """The part that it was taken for until matching refused it."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Everything in one frame."""
+
+    stamp: float
+    parts: tuple[Placement, ...]
+    strangers: tuple[Stranger, ...]
