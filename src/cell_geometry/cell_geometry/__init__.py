@@ -1,0 +1,1 @@
+"""CAD analysis, grasps, rendering and kinematics."""
