@@ -1,0 +1,1 @@
+"""A PyBullet cell that plays the arm, gripper and camera drivers."""
