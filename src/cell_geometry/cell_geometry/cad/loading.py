@@ -1,0 +1,122 @@
+"""Reading a CAD file into triangles, in the file's own numbers."""
+
+import hashlib
+import io
+import re
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from cell_core.errors import UserError
+
+SUFFIXES = (".stl", ".obj", ".ply", ".step", ".stp", ".3mf", ".dae", ".glb")
+MAX_BYTES = 200_000_000
+MAX_FACES = 2_000_000
+
+STEP_CHORD_ERROR_MM = 0.03
+STEP_ANGLE_ERROR = 0.5
+# In order of precedence: an inch file also names the metric unit that defines its inch.
+STEP_UNITS = {
+    rb"CONVERSION_BASED_UNIT\s*\(\s*'INCH": 0.0254,
+    rb"\.MILLI\.\s*,\s*\.METRE\.": 0.001,
+    rb"\.CENTI\.\s*,\s*\.METRE\.": 0.01,
+}
+
+
+@dataclass(frozen=True)
+class CadFile:
+    mesh: trimesh.Trimesh
+    """All its bodies, each in its place."""
+    declared_unit: float | None
+    """Metres per unit, if the file or its format says."""
+    sha256: str
+
+
+def read_cad(path: Path) -> CadFile:
+    data = _read_bytes(path)
+    try:
+        mesh, declared_unit = _parse(path, data)
+    except (UserError, ImportError):
+        raise
+    except Exception as error:  # The parsers raise every kind of error on a damaged file.
+        raise _damaged(path, f"cannot be read ({error!r:.100})") from error
+    if len(mesh.faces) == 0:
+        raise _damaged(path, "holds no surfaces; it may be cut short, or only points or lines")
+    if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
+        raise _damaged(path, "has faces that name missing vertices")
+    mesh.remove_unreferenced_vertices()
+    if not np.isfinite(mesh.vertices).all():
+        raise _damaged(path, "has vertices that are not finite numbers")
+    return CadFile(mesh, declared_unit, hashlib.sha256(data).hexdigest())
+
+
+def _read_bytes(path: Path) -> bytes:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name the CAD files in it.")
+    if path.suffix.lower() not in SUFFIXES:
+        raise UserError(f"{path} is not a known CAD format. Export one of {', '.join(SUFFIXES)}.")
+    try:
+        _check_size(path, path.stat().st_size)
+        data = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if not data:
+        raise _damaged(path, "is empty")
+    return data
+
+
+def _parse(path: Path, data: bytes) -> tuple[trimesh.Trimesh, float | None]:
+    kind = path.suffix.lower()[1:]
+    if kind in ("step", "stp"):
+        return _parse_step(path, data)
+    if kind == "3mf":
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(path, sum(entry.file_size for entry in archive.infolist()))
+    scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
+    unit = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else None
+    return _flatten(path, scene), unit
+
+
+def _parse_step(path: Path, data: bytes) -> tuple[trimesh.Trimesh, float]:
+    if b"END-ISO-10303-21" not in data:
+        raise _damaged(path, "is cut short, or is not a STEP file")
+    scene = trimesh.load_scene(
+        io.BytesIO(data), "step", tol_linear=STEP_CHORD_ERROR_MM, tol_angular=STEP_ANGLE_ERROR
+    )
+    # OpenCASCADE hands over metres. Undo that, so that a wrong declaration can be overruled.
+    unit = next((m for mark, m in STEP_UNITS.items() if re.search(mark, data, re.IGNORECASE)), 1.0)
+    mesh = _flatten(path, scene)
+    mesh.vertices = mesh.vertices / unit
+    return mesh, unit
+
+
+def _flatten(path: Path, scene: trimesh.Scene) -> trimesh.Trimesh:
+    """Every instance of every body as one bare mesh, without colours, normals or textures."""
+    placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+    bodies = [(pose, scene.geometry[name]) for pose, name in placed]
+    bodies = [(pose, body) for pose, body in bodies if isinstance(body, trimesh.Trimesh)]
+    count = sum(len(body.faces) for _, body in bodies)
+    if count > MAX_FACES:
+        raise UserError(
+            f"{path} has {count:,} faces and the limit is {MAX_FACES:,}. Export it more coarsely."
+        )
+    vertices, faces = trimesh.util.append_faces(
+        [trimesh.transform_points(body.vertices, pose) for pose, body in bodies],
+        [body.faces for _, body in bodies],
+    ) if count else (None, None)
+    return trimesh.Trimesh(vertices, faces, process=False)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(
+            f"{path} holds {size / 1e6:.0f} MB and the limit is {MAX_BYTES / 1e6:.0f} MB. "
+            "Export it more coarsely."
+        )
+
+
+def _damaged(path: Path, problem: str) -> UserError:
+    return UserError(f"{path} {problem}. Export the part again as a solid.")
