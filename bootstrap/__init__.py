@@ -1,0 +1,1 @@
+"""What `./cell` does before the `cell` command can run. Standard library only."""

@@ -1,0 +1,25 @@
+"""Files that ship with the package. They are found through it, so they work from a wheel too."""
+
+from pathlib import Path
+
+from cell.environment import CONFIG_FOLDER
+from cell_core.errors import UserError
+
+DEFAULT_CONFIG = CONFIG_FOLDER / "fixed_camera.yaml"
+_DEMO = Path(__file__).resolve().parent / "demo"
+DEMO_BUNDLE = _DEMO / "bundle"
+DEMO_CAD = _DEMO / "cad"
+
+
+def config_path(name_or_path: str | Path) -> Path:
+    """A cell file, given by its path or as the name of a shipped one such as ``wrist_camera``."""
+    path = Path(name_or_path).expanduser()
+    if path.is_file():
+        return path.resolve()
+    shipped = {file.stem: file for file in sorted(CONFIG_FOLDER.glob("*.yaml"))}
+    if str(name_or_path) not in shipped:
+        raise UserError(
+            f"There is no cell file {path.absolute()}. "
+            f"Give a YAML file, or one of {', '.join(shipped)}."
+        )
+    return shipped[str(name_or_path)]

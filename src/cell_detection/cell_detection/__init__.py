@@ -1,0 +1,1 @@
+"""Boxes and classes from a colour image."""

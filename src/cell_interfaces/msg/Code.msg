@@ -1,0 +1,25 @@
+# Why a request failed. The numbers are those of cell_core.errors.Code.
+
+uint8 OK=0
+uint8 UNKNOWN_PART=1
+uint8 NONE_SEEN=2
+uint8 UNREACHABLE=3
+uint8 BLOCKED=4
+uint8 MISSED=5
+uint8 DROPPED=6
+uint8 STALE_CAMERA=7
+uint8 BUSY=8
+uint8 STOPPED=9
+uint8 UNKNOWN_TARGET=10
+uint8 TARGET_OCCUPIED=11
+uint8 NO_GRASP=12
+uint8 POOR_FIT=13
+uint8 BAD_CAMERA=14
+uint8 NO_DEPTH=15
+uint8 UNSAFE=16
+uint8 ARM_FAULT=17
+uint8 GRIPPER_FAULT=18
+uint8 HOLDING=19
+uint8 TIMEOUT=20
+uint8 BAD_REQUEST=21
+uint8 INTERNAL=22

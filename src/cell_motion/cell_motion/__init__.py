@@ -1,0 +1,1 @@
+"""Plans, checks and executes the motion of the arm and the gripper."""

@@ -1,0 +1,1 @@
+"""Node plumbing: start and exit, QoS, conversions and calls with deadlines."""
