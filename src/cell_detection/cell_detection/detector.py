@@ -1,0 +1,49 @@
+"""The exported YOLO detector."""
+
+import cv2
+import numpy as np
+
+from cell_core.arrays import Image
+from cell_core.bundle import DETECTOR, Bundle
+from cell_core.networks import Network
+from cell_core.sightings import UNKNOWN, Detection
+
+PADDING_GREY = 114
+# Parts lie apart, so boxes that overlap this much are one object, whatever their classes.
+MAX_OVERLAP = 0.5
+
+
+class Detector:
+    def __init__(self, bundle: Bundle, min_score: float) -> None:
+        self._network = Network(bundle.folder / DETECTOR)
+        self._names = [*bundle.parts, UNKNOWN]
+        self._min_score = min_score
+
+    @property
+    def input_size(self) -> tuple[int, int]:
+        """Height and width."""
+        return self._network.height, self._network.width
+
+    def detect(self, image: Image) -> list[Detection]:
+        """Strongest first. Objects that are no taught part are named UNKNOWN."""
+        height, width = image.shape[:2]
+        scale = min(self._network.width / width, self._network.height / height)
+        columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
+        batch = np.full((1, *self.input_size, 3), PADDING_GREY, np.uint8)
+        batch[0, :rows, :columns] = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
+
+        # One column per anchor: the box's centre and size, then a score per class.
+        anchors = self._network(batch)[0]
+        anchors = anchors[:, anchors[4:].max(0) >= self._min_score].T.astype(float)
+        scores, sizes = anchors[:, 4:], anchors[:, 2:4]
+        starts = anchors[:, :2] - sizes / 2
+        kept = cv2.dnn.NMSBoxes(
+            np.hstack([starts, sizes]).tolist(), scores.max(1).tolist(), 0, MAX_OVERLAP
+        )
+        # The network counts from the image's corner, the camera model from its first pixel centre.
+        boxes = np.clip(np.hstack([starts, starts + sizes]) / scale, 0, [width, height] * 2) - 0.5
+        return [
+            Detection(self._names[scores[index].argmax()], float(scores[index].max()), boxes[index])
+            for index in kept
+            if (boxes[index, 2:] > boxes[index, :2]).all()
+        ]

@@ -1,0 +1,169 @@
+"""Choosing a grasp, and the moves that carry a part by it to its target."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from cell_core.arrays import Floats
+from cell_core.config import CellConfig
+from cell_core.errors import Code, Failure
+from cell_core.moves import TABLE, Move
+from cell_core.parts import Grasp, RestingPose
+from cell_core.poses import invert, planar
+from cell_core.protocols import Arm
+from cell_core.sightings import Placement
+from cell_geometry.kinematics import Kinematics
+from cell_grasping.solids import Solid, outline_at
+
+# The part is let go this far above its seat, so that a small error cannot press it in. Metres.
+RELEASE_HEIGHT = 0.0005
+# Headings tried on a part that is round, or nearly so.
+MAX_TURNS = 12
+HALF_TURN = planar(0, 0, 0, math.pi)
+PICKED = "the part"
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """One part's way from the table to a target."""
+
+    placement: Placement
+    grasp: Grasp
+    target: str
+    seated: Solid
+    reach: Move
+    carry: Move
+    leave: Move
+
+
+class GraspChooser:
+    def __init__(self, config: CellConfig, kinematics: Kinematics, arm: Arm) -> None:
+        self._config, self._kinematics, self._arm = config, kinematics, arm
+        self._margin = config.grasping.margin
+        self._view = np.array(config.arm.viewing_joints)
+
+    def choose(
+        self, placement: Placement, pose: RestingPose, target: str, others: Sequence[Solid]
+    ) -> Transfer:
+        """The steadiest grasp that is clear and reachable at both ends, by its quickest turn."""
+        name = placement.part
+        if not pose.grasps:
+            reason = pose.no_grasp_reason
+            raise Failure(Code.NO_GRASP, f"'{name}' cannot be held as it lies. {reason}")
+        failure = Failure(Code.BLOCKED, f"Other objects leave the fingers no room at '{name}'.")
+        joints = self._arm.joints()
+        for grasp in pose.grasps:
+            for pick, place in self._ways(placement, pose, grasp, target, others, joints):
+                transfer = self._transfer(placement, pose, grasp, target, others, pick, place)
+                try:
+                    self._arm.check([transfer.reach, transfer.carry, transfer.leave])
+                except Failure as refusal:
+                    if refusal.code not in (Code.UNREACHABLE, Code.BLOCKED):
+                        raise
+                    failure = Failure(refusal.code, f"Cannot take '{name}' to '{target}'. {refusal}")
+                else:
+                    return transfer
+        raise failure
+
+    def _ways(
+        self,
+        placement: Placement,
+        pose: RestingPose,
+        grasp: Grasp,
+        target: str,
+        others: Sequence[Solid],
+        joints: Floats,
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Tool poses at the part and at its seat that leave the fingers room, quickest first."""
+        seat = planar(0, 0, RELEASE_HEIGHT, 0) @ self._config.seat(target)
+        fold = pose.symmetry or MAX_TURNS
+        steps = range(0, fold, math.ceil(fold / MAX_TURNS))
+        turns = [planar(0, 0, 0, math.tau * step / fold) for step in steps]
+        ways = []
+        for hold in (grasp.rest_from_tool, grasp.rest_from_tool @ HALF_TURN):
+            picks = [placement.world_from_rest @ turn @ hold for turn in turns]
+            picks = [pick for pick in picks if self._has_room(pick, grasp, others)]
+            if picks:
+                pick, at_pick, reaching = self._quickest(picks, joints)
+                place, _, carrying = self._quickest([seat @ turn @ hold for turn in turns], at_pick)
+                ways.append((reaching + carrying, pick, place))
+        for _, pick, place in sorted(ways, key=lambda way: way[0]):
+            yield pick, place
+
+    def _quickest(self, poses: Sequence[Floats], start: Floats) -> tuple[Floats, Floats, float]:
+        """A tool pose, its joints and the time to get there, which is endless if out of reach."""
+        best = poses[0], start, math.inf
+        for pose in poses:
+            for joints in self._kinematics.solutions(pose, start)[:1]:
+                if (seconds := self._kinematics.travel_time(start, joints)) < best[2]:
+                    best = pose, joints, seconds
+        return best
+
+    def _fingers(self, tool: Floats, grasp: Grasp) -> shapely.Polygon:
+        """Seen from above: all that the open fingers sweep as they close."""
+        thickness, width, _ = self._config.tool.finger
+        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+        return outline_at(tool, corners * [grasp.opening / 2 + thickness, width / 2])
+
+    def _has_room(self, tool: Floats, grasp: Grasp, others: Sequence[Solid]) -> bool:
+        fingers = self._fingers(tool, grasp)
+        return all(
+            other.top + self._margin < tool[2, 3] or other.footprint.distance(fingers) > self._margin
+            for other in others
+        )
+
+    def _transfer(
+        self,
+        placement: Placement,
+        pose: RestingPose,
+        grasp: Grasp,
+        target: str,
+        others: Sequence[Solid],
+        pick: Floats,
+        place: Floats,
+    ) -> Transfer:
+        headroom = self._config.grasping.headroom
+        part = Solid.of_part(PICKED, pose, placement.world_from_rest)
+        world_from_seated = place @ invert(pick) @ placement.world_from_rest
+        seated = Solid.of_part(f"the part on {target}", pose, world_from_seated)
+        seen = tuple(other.block(self._margin) for other in others)
+        held = part.block(0)
+
+        # The planner's boxes are coarser than the outlines that the fingers were checked against.
+        # Where only the boxes meet, the straight move is known to be free.
+        swept = shapely.union(self._fingers(pick, grasp), part.rectangle)
+        close = [o.name for o in others if o.rectangle.distance(swept) < 2 * self._margin]
+
+        def rise(solid: Solid) -> float:
+            """The height at which the tool may leave the vertical above this solid."""
+            span = self._config.tool.body[0] / 2
+            near = [other for other in others if other.footprint.distance(solid.footprint) < span]
+            return max(each.top for each in [solid, *near]) + headroom
+
+        reach = Move(
+            pick,
+            approach=rise(part) - pick[2, 3],
+            gap=grasp.opening,
+            seen=(*seen, part.block(self._margin)),
+            contacts=(PICKED, *close),
+        )
+        carry = Move(
+            place,
+            retreat=rise(replace(part, top=part.bottom + headroom)) - part.bottom,
+            approach=rise(replace(seated, top=seated.bottom + headroom)) - seated.bottom,
+            gap=grasp.width,
+            seen=seen,
+            held=replace(held, pose=invert(pick) @ held.pose),
+            contacts=(TABLE, target, *close),
+        )
+        leave = Move(
+            self._view,
+            retreat=rise(seated) - place[2, 3],
+            gap=grasp.opening,
+            seen=(*seen, seated.block(self._margin)),
+            contacts=(seated.name, target),
+        )
+        return Transfer(placement, grasp, target, seated, reach, carry, leave)

@@ -1,0 +1,42 @@
+"""One frame's findings, as things on the table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from cell_core.camera import View
+from cell_core.config import CellConfig
+from cell_core.sightings import UNKNOWN, Orientation, Placement, Sighting, Stranger
+
+LIKELY = 0.5
+
+
+def make_sighting(
+    config: CellConfig,
+    stamp: float,
+    view: View,
+    orientations: Sequence[Orientation],
+    placements: Sequence[Placement | None],
+) -> Sighting:
+    """Whatever was detected but not placed is kept as a stranger, for the fingers to avoid."""
+    return Sighting(
+        stamp,
+        tuple(placement for placement in placements if placement),
+        tuple(
+            _stranger(config, view, orientation)
+            for orientation, placement in zip(orientations, placements, strict=True)
+            if placement is None
+        ),
+    )
+
+
+def _stranger(config: CellConfig, view: View, orientation: Orientation) -> Stranger:
+    """Its height is unknown, so it may stand anywhere that its box covers up to the assumed one."""
+    corners = orientation.detection.box[[[0, 1], [2, 1], [2, 3], [0, 3]]]
+    table = config.table.height
+    heights = (table, table + config.perception.stranger_height)
+    reach = np.vstack([view.on_plane(corners, height)[:, :2] for height in heights])
+    outline = shapely.get_coordinates(shapely.MultiPoint(reach).convex_hull)[:-1]
+    likely = [guess.part for guess in orientation.guesses if guess.probability > LIKELY]
+    return Stranger(outline, likely[0] if likely else UNKNOWN)

@@ -1,0 +1,73 @@
+"""From guesses to a pose on the table, or a refusal.
+
+Horváth correlates 21 turned copies of one photograph with the crop. Fitting the CAD model's edges
+needs no photograph, holds under perspective and other light, and corrects position as well as yaw.
+"""
+
+import math
+
+from cell_core.arrays import Floats, Image
+from cell_core.bundle import Bundle
+from cell_core.camera import View
+from cell_core.config import CellConfig, Mode
+from cell_core.poses import planar, transform
+from cell_core.sightings import Guess, Orientation, Placement
+from cell_geometry.edges import EdgeModel, extreme_points
+from cell_matching.estimate import pose_from_box
+from cell_matching.evidence import Gradients
+from cell_matching.fitting import EdgeFitter, Fit
+
+# Pixels of matched edge that weigh as much as a factor e in the network's odds.
+PRIOR_WEIGHT = 4.0
+# With no fit to check it, the network's word is taken only where it has little doubt.
+MIN_UNCHECKED_PROBABILITY = 0.8
+
+
+class Matcher:
+    def __init__(self, bundle: Bundle, config: CellConfig, mode: Mode) -> None:
+        self._parts = bundle.parts
+        self._table = config.table.height
+        self._min_fit = config.perception.min_fit
+        self._mode = mode
+        self._edges = {name: EdgeModel(part.mesh) for name, part in bundle.parts.items()}
+        self._hulls = {name: extreme_points(part.mesh) for name, part in bundle.parts.items()}
+
+    def place(self, image: Image, view: View, orientation: Orientation) -> Placement | None:
+        """None if no guess fits the image."""
+        guesses, box = orientation.guesses, orientation.detection.box
+        if not guesses:
+            return None
+        if self._mode == "real-time":
+            guess = guesses[0]
+            if guess.probability < MIN_UNCHECKED_PROBABILITY:
+                return None
+            return self._placement(guess, self._estimate(view, guess, box), guess.probability)
+
+        gradients = Gradients(image, box)
+        guess, fit = max(
+            ((guess, self._fit(gradients, view, guess, box)) for guess in guesses),
+            key=lambda tried: tried[1].evidence + PRIOR_WEIGHT * math.log(tried[0].probability),
+        )
+        # Which edges show depends on the pose, so the winner is fitted again from where it ended.
+        fit = self._fitter(view, guess, fit.pose).refine(gradients, fit.pose)
+        return self._placement(guess, fit.pose, fit.score) if fit.score >= self._min_fit else None
+
+    def _fit(self, gradients: Gradients, view: View, guess: Guess, box: Floats) -> Fit:
+        pose = self._estimate(view, guess, box)
+        fitter = self._fitter(view, guess, pose)
+        return fitter.refine(gradients, fitter.search(gradients, pose))
+
+    def _estimate(self, view: View, guess: Guess, box: Floats) -> Floats:
+        hull = transform(self._rest_from_mesh(guess), self._hulls[guess.part])
+        return pose_from_box(view, hull, box, guess.angle, self._table)
+
+    def _fitter(self, view: View, guess: Guess, pose: Floats) -> EdgeFitter:
+        edges = self._edges[guess.part]
+        return EdgeFitter(edges, self._rest_from_mesh(guess), view, self._table, pose)
+
+    def _rest_from_mesh(self, guess: Guess) -> Floats:
+        return self._parts[guess.part].resting_poses[guess.resting_pose].rest_from_mesh
+
+    def _placement(self, guess: Guess, pose: Floats, score: float) -> Placement:
+        world_from_rest = planar(pose[0], pose[1], self._table, pose[2])
+        return Placement(guess.part, guess.resting_pose, world_from_rest, score)

@@ -1,0 +1,78 @@
+"""The folder in which a bundle is made, and from which an interrupted run goes on."""
+
+import fcntl
+import json
+import shutil
+import time
+from pathlib import Path
+
+from cell_core.bundle import MANIFEST
+from cell_core.errors import UserError
+
+
+class Draft:
+    """`OUT.partial`, beside the bundle to be. The bundle appears whole or not at all."""
+
+    def __init__(self, out: Path, fingerprint: str, *, overwrite: bool) -> None:
+        self._out = out
+        self._folder = out.with_name(out.name + ".partial")
+        self._state = self._folder / "state.json"
+        self._fingerprint = fingerprint
+        self._overwrite = overwrite
+        self.bundle = self._folder / "bundle"
+        self.pictures = self._folder / "pictures"
+        self.checkpoints = self._folder / "checkpoints"
+
+        self._check_destination()
+        if self._folder.exists() and not self._state.is_file():
+            raise UserError(f"{self._folder} is in the way. Move it, or choose another --out.")
+        earlier = json.loads(self._state.read_bytes()) if self._folder.exists() else None
+        self.resumed = earlier is not None and earlier["fingerprint"] == fingerprint
+        if earlier and not self.resumed and not overwrite:
+            raise UserError(
+                f"{self._folder} holds an unfinished run with other parts or settings. Repeat "
+                "that command to finish it, or add --overwrite to start afresh."
+            )
+        self._started = time.monotonic() - (earlier["seconds"] if earlier and self.resumed else 0)
+
+    def open(self) -> None:
+        """Create the folder, or take it over, and keep other runs out of it."""
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._lock = (self._folder / "lock").open("w")
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise UserError(f"Another `cell teach` is working in {self._folder}.") from error
+        except OSError as error:
+            raise UserError(f"Cannot write {self._folder}: {error.strerror}.") from error
+        for folder in (self.bundle, self.pictures, self.checkpoints):
+            if folder.exists() and not self.resumed:
+                shutil.rmtree(folder)
+            folder.mkdir(exist_ok=True)
+        self.note_time()
+
+    @property
+    def seconds(self) -> float:
+        """Spent so far, over every run."""
+        return time.monotonic() - self._started
+
+    def note_time(self) -> None:
+        note = self._state.with_suffix(".draft")
+        note.write_text(json.dumps({"fingerprint": self._fingerprint, "seconds": self.seconds}))
+        note.replace(self._state)
+
+    def publish(self) -> None:
+        self._check_destination()
+        if self._out.exists():
+            self._out.rename(self._folder / "replaced")
+        self.bundle.rename(self._out)
+        shutil.rmtree(self._folder)
+        self._lock.close()
+
+    def _check_destination(self) -> None:
+        if not self._out.exists() or (self._out.is_dir() and not any(self._out.iterdir())):
+            return
+        if not (self._out / MANIFEST).is_file():
+            raise UserError(f"{self._out} exists and is not a bundle. Choose another --out.")
+        if not self._overwrite:
+            raise UserError(f"{self._out} is already a bundle. Add --overwrite to replace it.")

@@ -1,0 +1,56 @@
+"""The ImageNet network that both the detector and the orientation network start from."""
+
+from pathlib import Path
+
+import timm
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from cell_core.errors import UserError
+
+NAME = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def fetch_weights() -> Path:
+    """Downloads them once; afterwards they come from the cache, with or without a network."""
+    try:
+        return Path(hf_hub_download(f"timm/{NAME}", "model.safetensors"))
+    except OSError as error:
+        raise UserError(
+            f"The first `cell teach` downloads timm/{NAME} (15 MB) from huggingface.co, and "
+            f"could not: {type(error).__name__}. Connect once, or copy its cache to HF_HOME."
+        ) from error
+
+
+class Backbone(nn.Module):
+    """RGB from 0 to 1 in; 64 features at stride 8 and 96 at stride 16 out.
+
+    The last stage holds most of the weights and sees further than a part reaches, so it is cut.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        whole = timm.create_model(NAME)
+        self.conv_stem = whole.get_submodule("conv_stem")
+        self.bn1 = whole.get_submodule("bn1")
+        self.blocks = nn.ModuleList(list(whole.get_submodule("blocks").children())[:3])
+
+    def start_from(self, weights: Path) -> None:
+        stored = load_file(weights)
+        self.load_state_dict({name: stored[name] for name in self.state_dict()})
+        # The first layers find edges and corners, which need no relearning, and their gradients
+        # would take a third of each step.
+        for layer in (self.conv_stem, self.bn1, self.blocks[0]):
+            layer.requires_grad_(False)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        stem = self.bn1(self.conv_stem((images - 0.45) / 0.226))
+        fine = self.blocks[1](self.blocks[0](stem))
+        return [fine, self.blocks[2](fine)]
+
+
+def as_input(images: Tensor) -> Tensor:
+    """Bytes (n, height, width, 3) as the networks take them."""
+    return images.permute(0, 3, 1, 2).to(torch.float32) / 255

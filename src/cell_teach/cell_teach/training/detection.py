@@ -1,0 +1,116 @@
+"""The detector: an Ultralytics YOLO on an ImageNet backbone, with a class for unknown objects."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from safetensors.torch import save
+from torch import Tensor
+from ultralytics.cfg import get_cfg
+from ultralytics.nn import tasks
+
+from cell_core.arrays import Floats, Image
+from cell_core.bundle import DETECTOR, DETECTOR_WEIGHTS
+from cell_core.parts import Part
+from cell_detection.detector import PADDING_GREY
+from cell_teach.synthetic.dataset import Dataset
+from cell_teach.synthetic.generator import Label, Vantage
+from cell_teach.training.backbone import Backbone
+from cell_teach.training.loop import Lesson, augment, export_onnx
+
+# In Ultralytics' notation: source layers, repeats, module, arguments.
+ARCHITECTURE: dict[str, Any] = {
+    "reg_max": 8,
+    "backbone": [
+        [-1, 1, "Backbone", []],
+        [0, 1, "Index", [64, 0]],
+        [0, 1, "Index", [96, 1]],
+        [-1, 1, "SPPF", [96, 5]],
+    ],
+    "head": [
+        [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
+        [[-1, 1], 1, "Concat", [1]],
+        [-1, 1, "C3k2", [48, False]],
+        [[-1, 3], 1, "Detect", ["nc"]],
+    ],
+}
+# The image is shrunk until the smallest part is this long, but no part may outgrow the boxes that
+# the head can describe. In pixels.
+SMALLEST_PART = 20
+LARGEST_PART = 150
+MIN_WIDTH = 320
+BATCH = 8
+WINDOW = 160
+# An object with less of its box in the window is not labelled.
+MIN_SHOWN = 0.25
+
+
+def build_detector(classes: int) -> Any:
+    vars(tasks)["Backbone"] = Backbone  # Where Ultralytics looks modules up by name.
+    model = tasks.DetectionModel(ARCHITECTURE | {"nc": classes}, verbose=False)
+    # Ultralytics sets its own batch norm epsilon everywhere; the backbone was trained with another.
+    for module in model.model[0].modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.eps = 1e-5
+    model.args = get_cfg()
+    return model
+
+
+class DetectionLesson(Lesson):
+    def __init__(self, parts: Sequence[Part], vantage: Vantage, backbone_weights: Path) -> None:
+        self.model = self._yolo = build_detector(len(parts) + 1)
+        self._yolo.model[0].start_from(backbone_weights)
+        lengths = [np.ptp(part.mesh.vertices, axis=0).max() for part in parts]
+        smallest, largest = np.array([min(lengths), max(lengths)]) / vantage.metres_per_pixel
+        scale = max(MIN_WIDTH / vantage.width, SMALLEST_PART / smallest)
+        self._width = 32 * max(2, round(vantage.width * min(scale, LARGEST_PART / largest, 1) / 32))
+        self._scale = self._width / vantage.width
+        self._height = 32 * math.ceil(vantage.height * self._scale / 32)
+        self._window = max(WINDOW, 32 * math.ceil(1.5 * largest * self._scale / 32))
+
+    def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
+        windows = [self._cut(rng, *dataset.read(number)) for number in rng.choice(numbers, BATCH)]
+        rows = torch.from_numpy(np.concatenate([rows for _, rows in windows])).float()
+        counts = torch.tensor([len(rows) for _, rows in windows])
+        batch = {
+            "img": augment(rng, [image for image, _ in windows]),
+            "batch_idx": torch.arange(BATCH).repeat_interleave(counts).float(),
+            "cls": rows[:, 0],
+            "bboxes": rows[:, 1:],
+        }
+        total: Tensor = self._yolo.loss(batch)[0].sum() / BATCH
+        return total
+
+    def export(self, folder: Path) -> None:
+        weights = {name: value.contiguous() for name, value in self.model.state_dict().items()}
+        (folder / DETECTOR_WEIGHTS).write_bytes(save(weights))
+        self._yolo.model[-1].export = True
+        export_onnx(self.model, self._height, self._width, folder / DETECTOR, batched=False)
+
+    def _cut(self, rng: Generator, image: Image, labels: list[Label]) -> tuple[Image, Floats]:
+        """A square window at the detector's scale, and rows of class, centre and size from 0 to 1."""
+        size = self._window
+        small = cv2.resize(image, None, fx=self._scale, fy=self._scale, interpolation=cv2.INTER_AREA)
+        extent = np.array(small.shape[1::-1])
+        # Windows overhang at times, so that the padding beside a real image is learned too.
+        slack = extent - size
+        origin = rng.integers(np.minimum(slack, 0), np.maximum(slack, 0) + 12)
+        shift = np.c_[np.eye(2), -origin]
+        window = cv2.warpAffine(
+            small, shift, (size, size), flags=cv2.INTER_NEAREST, borderValue=(PADDING_GREY,) * 3
+        )
+        boxes = np.reshape([[each.outline.min(0), each.outline.max(0)] for each in labels], (-1, 2, 2))
+        boxes = (boxes + 0.5) * self._scale
+        shown = np.clip(np.clip(boxes, 0, extent) - origin, 0, size)
+        kept = np.ptp(shown, axis=1).prod(1) > MIN_SHOWN * np.ptp(boxes, axis=1).prod(1)
+        quarter_turns = int(rng.integers(4))
+        for _ in range(quarter_turns):
+            shown = np.stack([shown[..., 1], size - shown[..., 0]], -1)
+        classes = [label.part for label in labels]
+        rows = np.column_stack([classes, shown.mean(1) / size, np.ptp(shown, axis=1) / size])
+        return np.rot90(window, quarter_turns).astype(np.uint8), rows[kept]
