@@ -1,0 +1,35 @@
+"""The `Clock` protocol on a node's clock, which follows /clock in simulation."""
+
+import time
+
+from rclpy.node import Node
+
+from cell_core.errors import Code, Failure
+
+POLL = 0.002
+"""Wall seconds. Simulated time may run at any rate, so the end of a sleep cannot be foreseen."""
+
+
+class NodeClock:
+    def __init__(self, node: Node, patience: float = 10.0) -> None:
+        """``patience``: wall seconds for which the clock may stand still during a sleep."""
+        self._clock = node.get_clock()
+        self._patience = patience
+
+    def now(self) -> float:
+        return float(self._clock.now().nanoseconds * 1e-9)
+
+    def sleep(self, seconds: float) -> None:
+        """Not for the executor's thread, which has to receive /clock."""
+        latest, advanced_at = self.now(), time.monotonic()
+        end = latest + seconds
+        while (now := self.now()) < end:
+            if now > latest:
+                latest, advanced_at = now, time.monotonic()
+            elif time.monotonic() - advanced_at > self._patience:
+                raise Failure(
+                    Code.TIMEOUT,
+                    f"The clock has stood still for {self._patience:g} s. "
+                    "Is the simulator running?",
+                )
+            time.sleep(POLL)

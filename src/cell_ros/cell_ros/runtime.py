@@ -1,0 +1,169 @@
+"""How a node starts, spins and exits.
+
+Each node has one executor thread; rclpy's MultiThreadedExecutor busy-waits while a callback runs.
+A callback that must block is ``async`` and awaits `CellNode.in_thread`.
+"""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn, ParamSpec, TypeVar, cast, get_args
+
+import rclpy
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+from std_msgs.msg import String
+
+from cell_core.bundle import Bundle, load_bundle
+from cell_core.config import CellConfig, Mode, load_config
+from cell_core.errors import Failure, UserError
+from cell_ros import qos, topics
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Value = TypeVar("Value", str, int, float, bool)
+
+MODES: tuple[Mode, ...] = get_args(Mode)
+
+
+class CellNode(Node):
+    """A node with the parameters ``parts``, ``config`` and ``mode``.
+
+    Other callbacks run while an ``async`` one awaits, further calls of that same one included.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._callbacks = ReentrantCallbackGroup()
+        super().__init__(name, start_parameter_services=False, enable_rosout=False)
+        self._paths = {key: self.parameter(key, "") for key in ("parts", "config")}
+        mode = self.parameter("mode", MODES[0])
+        if mode not in MODES:
+            raise UserError(f"There is no mode '{mode}'. Choose {' or '.join(MODES)}.")
+        self.mode = cast(Mode, mode)
+
+    @property
+    def default_callback_group(self) -> ReentrantCallbackGroup:
+        return self._callbacks
+
+    @cached_property
+    def config(self) -> CellConfig:
+        return load_config(self._path("config"))
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        return load_bundle(self._path("parts"))
+
+    def parameter(self, name: str, default: Value) -> Value:
+        """Declare a parameter, and return the value that the node was started with."""
+        value: Value = self.declare_parameter(name, default).value
+        return value
+
+    def before_ready(self) -> None:
+        """Runs in a thread while the executor spins. The node counts as ready once it returns."""
+
+    def before_exit(self) -> None:
+        """Runs in a thread while the executor still spins, on a signal or after a crash."""
+
+    async def in_thread(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run blocking work without holding up the executor."""
+        executor = self.executor
+        future = Future(executor=executor)
+
+        def finish() -> None:
+            try:
+                future.set_result(work(*args, **kwargs))
+            except Exception as error:
+                future.set_exception(error)
+            executor.wake()
+
+        threading.Thread(target=finish, daemon=True).start()
+        result: T = await future
+        return result
+
+    def _path(self, key: str) -> Path:
+        if not self._paths[key]:
+            raise UserError(f"The parameter '{key}' is not set. Start the cell with `cell up`.")
+        return Path(self._paths[key])
+
+
+def run(node_class: Callable[[], CellNode]) -> NoReturn:
+    """A node's whole life. Exits with 0 on SIGINT or SIGTERM, 2 on bad input and 1 on a crash."""
+    # Python runs handlers in the main thread only, which may be asleep in DDS. The wake-up pipe
+    # is written at once, so a thread can wait on that.
+    exit_requested, request_exit = os.pipe()
+    os.set_blocking(request_exit, False)
+    signal.set_wakeup_fd(request_exit)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = node_class()
+        status = _spin(node, exit_requested, request_exit)
+        destroy(node)
+    except Exception as error:
+        status = _report(error)
+    rclpy.shutdown()
+    # As Python finalises it restores the default handlers, under which a repeated Ctrl-C kills.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(status)
+
+
+def destroy(node: Node) -> None:
+    """Also destroys actions, which rclpy leaves to keep the DDS participant alive."""
+    for waitable in list(node.waitables):
+        waitable.destroy()
+    node.destroy_node()
+
+
+def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    finished = threading.Event()
+    status = 0
+
+    async def announce() -> None:
+        await node.in_thread(node.before_ready)
+        ready = node.create_publisher(String, topics.READY, qos.LATCHED)
+        ready.publish(String(data=node.get_name()))
+
+    def wind_down() -> None:
+        nonlocal status
+        os.read(exit_requested, 1)
+        try:
+            node.before_exit()
+        except Exception as error:
+            status = _report(error)
+        finished.set()
+        executor.wake()
+
+    closer = threading.Thread(target=wind_down, daemon=True)
+    closer.start()
+    executor.create_task(announce)
+    while not finished.is_set():
+        try:
+            executor.spin_once()
+        except Exception as error:
+            # Spinning goes on, because `before_exit` may have an arm to stop.
+            if not status:
+                status = _report(error)
+                os.write(request_exit, b"\0")
+    closer.join()
+    return status
+
+
+def _report(error: Exception) -> int:
+    if isinstance(error, UserError | Failure):
+        print(error, file=sys.stderr)
+    else:
+        traceback.print_exception(error)
+    return 2 if isinstance(error, UserError) else 1

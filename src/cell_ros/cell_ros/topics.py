@@ -1,0 +1,14 @@
+"""Names of the endpoints that several packages share. All are relative to the cell's namespace."""
+
+DEFAULT_NAMESPACE = "cell"
+
+# The drivers, or the simulator that plays them.
+JOINT_STATES = "joint_states"
+FOLLOW_TRAJECTORY = "scaled_joint_trajectory_controller/follow_joint_trajectory"
+GRIPPER_COMMAND = "gripper_controller/gripper_cmd"
+COLOUR_IMAGE = "camera/color/image_raw"
+CAMERA_INFO = "camera/color/camera_info"
+DEPTH_IMAGE = "camera/aligned_depth_to_color/image_raw"
+
+READY = "ready"
+"""Each node latches its name here once it can serve."""
