@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from cell_core.arrays import Floats
-from cell_core.config import CellConfig
+from cell_core.config import CellConfig, PartConfig
 from cell_core.parts import Mesh, Part
+from cell_geometry.cad.grasps import with_grasps
 from cell_geometry.cad.loading import read_cad
+from cell_geometry.cad.pieces import convex_pieces
 from cell_geometry.cad.resting import resting_poses
 from cell_geometry.cad.solid import make_solid
 from cell_geometry.cad.units import choose_scale
@@ -50,10 +52,12 @@ def examine(
             "A small feature that is hidden from above in the likeliest pose is ignored in the "
             "symmetries, so it may face any way once the part is placed."
         )
+    pinned = config.parts.get(path.stem, PartConfig()).grasps
+    poses = with_grasps(path.stem, mesh, mass, poses, config.tool, pinned)
     part = Part(
         name=path.stem,
         mesh=Mesh(np.array(mesh.vertices), np.array(mesh.faces)),
-        pieces=(np.array(mesh.convex_hull.vertices),),
+        pieces=convex_pieces(mesh) if decompose else (np.array(mesh.convex_hull.vertices),),
         resting_poses=tuple(poses),
         source=path.name,
         sha256=cad.sha256,

@@ -20,7 +20,7 @@ TOLERANCE_PER_RADIUS = 0.015
 """A circle drawn with 20 or more sides is round."""
 MAX_TOLERANCE = 0.0006
 MIN_VISIBLE_AREA = 2e-6
-MAX_HIDDEN_SHARE = 0.05
+MAX_HIDDEN_SHARE = 0.03
 MAX_ORDER = 60
 PRIMES = [n for n in range(2, MAX_ORDER) if all(n % k for k in range(2, n))]
 UNRELATED_ANGLES = (2.4, 1.0, 0.37)
@@ -42,6 +42,8 @@ class SymmetryTest:
         radius = np.linalg.norm(self._hull - mesh.convex_hull.center_mass, axis=1).max()
         self._tolerance = min(TOLERANCE_PER_RADIUS * float(radius), MAX_TOLERANCE)
         self._allowed_in_sight = max(MIN_VISIBLE_AREA / mesh.area * SAMPLES, 2)
+        # A hole's wall faces itself, so a hole counts by its mouth however deep it is.
+        self._exposed = escapes(mesh, self._points, self._normals)
         self.nothing: Mask = np.zeros(SAMPLES, bool)
         self.everything: Mask = ~self.nothing
 
@@ -113,8 +115,8 @@ class SymmetryTest:
             stray[batch] = self._strays([turn], batch)[0]
             if np.sum(stray & watched) > self._allowed_in_sight:
                 return stray & watched
-            if stray.sum() > MAX_HIDDEN_SHARE * SAMPLES:
-                return stray
+            if np.sum(stray & self._exposed) > MAX_HIDDEN_SHARE * SAMPLES:
+                return stray & self._exposed
         return self.nothing
 
     def _strays(self, turns: list[Floats], samples: Ints) -> Mask:

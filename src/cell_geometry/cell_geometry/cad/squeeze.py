@@ -1,0 +1,194 @@
+"""What happens when two flat fingers come down beside a part and close.
+
+A finger is a box that reaches from its tip to above the part, so it stops at the outermost
+material in a slab: as wide as the finger, and from the tip upwards. Clipping the triangles to that
+slab gives the gap and the contact patches exactly.
+
+Coordinates here are the resting frame turned to the grasp: u along the closing direction, v across
+it, z up. Metres and newtons.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import trimesh
+
+from cell_core.arrays import Floats
+from cell_core.config import ToolConfig
+from cell_core.parts import Grasp
+from cell_core.poses import planar, transform
+
+MARGIN = 0.0015
+"""Kept free below, beside and above the fingers, for errors in the part's pose."""
+TOUCH = 5e-5
+"""Material this close to a pad bears on it."""
+MIN_DEPTH = 0.001
+"""The least height of a part that the fingers must overlap."""
+MAX_STEP = 0.001
+"""The most by which a contact may move outwards if the fingers are off by the margin."""
+WEIGHT_PER_KG = 2 * 9.81
+"""Twice gravity, for the arm's acceleration."""
+USABLE_FRICTION_ANGLE = 0.4
+"""The share of the friction cone within which a squeezed part does not creep."""
+
+
+class Fault(IntEnum):
+    """In the order checked, so the greatest tells how near a search came to a grasp."""
+
+    NOTHING_BETWEEN = 0
+    TOO_WIDE = 1
+    NOT_OPPOSED = 2
+    TOO_HEAVY = 3
+    SWINGS = 4
+
+
+@dataclass(frozen=True)
+class _Contact:
+    u: float
+    low: Floats
+    high: Floats
+    """Corners in (v, z) of the box round the patch."""
+    slant: float
+    """Tangent of the angle between the contact's normal and the pad's."""
+
+
+class Level:
+    """A resting part, as fingers meet it with their tips at one height."""
+
+    def __init__(self, placed: trimesh.Trimesh, tip: float) -> None:
+        self.tip = tip
+        self.within_reach = _above(placed, tip)
+        self.in_the_way = _above(placed, tip - MARGIN)
+
+
+class Approach:
+    """The grasps of one height and one closing direction."""
+
+    def __init__(self, level: Level, yaw: float, centre: Floats, mass: float, tool: ToolConfig) -> None:
+        self._turn = planar(0, 0, 0, -yaw)
+        self._within_reach = _Triangles(transform(self._turn, level.within_reach))
+        self._in_the_way = _Triangles(transform(self._turn, level.in_the_way))
+        self._centre = transform(self._turn, centre)
+        self._tip, self._yaw, self._tool = level.tip, yaw, tool
+        self._weight = mass * WEIGHT_PER_KG
+
+    def offsets(self, step: float) -> Floats:
+        """Places to try along v, one of them through the centre of mass."""
+        low, high = (self._within_reach.span - self._centre[1]) / step
+        offsets: Floats = self._centre[1] + step * np.arange(math.ceil(low), math.floor(high) + 1)
+        return offsets
+
+    def squeezes(self, v: float) -> list[tuple[tuple[float, float], Grasp | Fault]]:
+        """The outcome for each stretch of u with room for a finger at both ends."""
+        thickness, breadth, _ = self._tool.finger
+        obstacles = self._in_the_way.clip(v, breadth / 2 + MARGIN)
+        points = self._within_reach.clip(v, breadth / 2).reshape(-1, 3)
+        points = points[~np.isnan(points[:, 0])]
+        runs = _runs(obstacles[:, :, 0], thickness + self._tool.clearance + MARGIN)
+        spans = [(first[0], last[1]) for index, first in enumerate(runs) for last in runs[index:]]
+        return [(span, self._squeeze(points, v, *span)) for span in spans]
+
+    def _squeeze(self, points: Floats, v: float, start: float, end: float) -> Grasp | Fault:
+        tool = self._tool
+        points = points[(points[:, 0] >= start - TOUCH) & (points[:, 0] <= end + TOUCH)]
+        if len(points) == 0 or points[:, 2].max() < self._tip + MIN_DEPTH:
+            return Fault.NOTHING_BETWEEN
+        u = (points[:, 0].min() + points[:, 0].max()) / 2
+        opening = 2 * (max(end - u, u - start) + tool.clearance)
+        if opening > tool.stroke + TOUCH:
+            return Fault.TOO_WIDE
+
+        near, far = self._contact(points, v, -1), self._contact(points, v, 1)
+        width = far.u - near.u
+        low, high = np.maximum(near.low, far.low), np.minimum(near.high, far.high)
+        # Patches that miss each other make a couple, which only friction resists.
+        skew = np.linalg.norm(np.maximum(low - high, 0)) / max(width, TOUCH)
+        lean = math.atan(skew) + math.atan(max(near.slant, far.slant))
+        lean /= USABLE_FRICTION_ANGLE * math.atan(tool.friction)
+        if lean > 1 or max(near.u - start, end - far.u) > MAX_STEP or width < TOUCH:
+            return Fault.NOT_OPPOSED
+        if _across_corners(points, width):
+            return Fault.NOT_OPPOSED
+
+        grip = 2 * tool.friction * tool.force
+        if self._weight > grip:
+            return Fault.TOO_HEAVY
+        overlap, middle = np.maximum(high - low, 0), (low + high) / 2
+        off_u, off_v = abs(self._centre[0] - u), abs(self._centre[1] - middle[0])
+        # Friction spread along a patch acts at a quarter of its length from the middle.
+        radius = np.mean([np.linalg.norm(side.high - side.low) for side in (near, far)]) / 4
+        twist = self._weight * off_v / (grip * max(radius, 5 * TOUCH))
+        roll = self._weight * off_u / (grip * width / 2 + tool.force * overlap[1] / 2)
+        load = math.hypot(self._weight / grip + roll, twist)
+        if load > 1:
+            return Fault.SWINGS
+
+        patch = (overlap[0] / tool.finger[1] + min(overlap[1] / tool.finger[1], 1) ** 0.5) / 2
+        balance = 1 / (1 + math.hypot(off_u, off_v, middle[0] - v) / (2 * tool.finger[1]))
+        quality = (0.4 + 0.6 * patch) * balance * (1 - 0.8 * lean) * (1 - 0.5 * load)
+        x, y = np.array([u, v]) @ self._turn[:2, :2]
+        return Grasp(
+            x=float(x), y=float(y), z=self._tip, yaw=self._yaw, width=width,
+            opening=float(min(opening, tool.stroke)), quality=float(quality),
+        )
+
+    def _contact(self, points: Floats, v: float, side: int) -> _Contact:
+        reach = side * points[:, 0]
+        gaps = reach.max() - reach
+        patch = points[gaps <= TOUCH, 1:]
+        low, high = patch.min(axis=0), patch.max(axis=0)
+
+        # Where the pad's own edge does the touching, the normal is that of the part's slope.
+        half = self._tool.finger[1] / 2
+        slants = [0.0]
+        for inward in (points[:, 1] - (v - half), v + half - points[:, 1], points[:, 2] - self._tip):
+            inside = inward > MIN_DEPTH / 2
+            if inward[gaps.argmin()] < TOUCH:
+                slants.append((gaps[inside] / inward[inside]).min(initial=1e3))
+        return _Contact(float(side * reach.max()), low, high, math.hypot(*slants))
+
+
+class _Triangles:
+    def __init__(self, corners: Floats) -> None:
+        self._corners = corners
+        self._low, self._high = corners[:, :, 1].min(axis=1), corners[:, :, 1].max(axis=1)
+        self.span = np.array([self._low.min(), self._high.max()])
+
+    def clip(self, v: float, half_width: float) -> Floats:
+        """Each triangle's corners within a strip of v: (n, 6, 3), NaN where an edge misses it."""
+        low, high = v - half_width, v + half_width
+        corners = self._corners[(self._high > low) & (self._low < high)]
+        start = np.concatenate([corners, corners], axis=1)
+        end = corners[:, [1, 2, 0, 2, 0, 1]]
+        to_go = np.clip(start[..., 1], low, high) - start[..., 1]
+        run = end[..., 1] - start[..., 1]
+        meets = (to_go == 0) | ((to_go * run > 0) & (np.abs(to_go) <= np.abs(run)))
+        share = np.where(meets, to_go / np.where(run == 0, 1, run), np.nan)
+        clipped: Floats = start + share[..., None] * (end - start)
+        return clipped
+
+
+def _across_corners(points: Floats, width: float) -> bool:
+    """Whether the gap shrinks if the part turns either way. A tessellated circle's hardly does."""
+    cos, sin = math.cos(math.radians(12)), math.sin(math.radians(12))
+    return bool(np.ptp(points[:, :2] @ [[cos, cos], [sin, -sin]], axis=0).max() < 0.988 * width)
+
+
+def _above(mesh: trimesh.Trimesh, height: float) -> Floats:
+    vertices, faces, _ = trimesh.intersections.slice_faces_plane(
+        mesh.vertices, mesh.faces, np.array([0.0, 0, 1]), np.array([0, 0, height])
+    )
+    return np.asarray(vertices[faces])
+
+
+def _runs(u: Floats, room: float) -> list[tuple[float, float]]:
+    """The stretches that rows of u cover, joined across gaps smaller than ``room``."""
+    if len(u) == 0:
+        return []
+    starts, ends = np.nanmin(u, axis=1), np.nanmax(u, axis=1)
+    order = np.argsort(starts)
+    starts, ends = starts[order], np.maximum.accumulate(ends[order])
+    gap = starts[1:] - ends[:-1] >= room
+    return list(zip(starts[np.append(True, gap)], ends[np.append(gap, True)], strict=True))
