@@ -4,7 +4,8 @@ format: 1
 
 arm:
   model: ur5e
-  home: [0.1, -1.62, 1.95, -1.9008, -1.5708, 0.1]  # above the targets, out of the camera's way
+  # Tool down, 0.15 m above the targets, out of the camera's way.
+  home: [0.1258, -1.5506, 2.0069, -2.0271, -1.5708, 0.1258]
 
 camera:
   mount: fixed

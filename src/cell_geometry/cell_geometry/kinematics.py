@@ -2,7 +2,6 @@
 
 import math
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 import numpy as np
 from eaik.IK_HP import HPRobot
@@ -10,7 +9,7 @@ from eaik.IK_HP import HPRobot
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.poses import from_rpy, invert
-from cell_geometry.robot import ARM_JOINTS, FLANGE, TCP, urdf
+from cell_geometry.robot import ARM_JOINTS, FLANGE, TCP, attribute, numbers, urdf
 
 # Metres, and radians. eaik also returns least-squares answers to poses that are out of reach.
 EXACT = 1e-6
@@ -20,7 +19,7 @@ class Kinematics:
     def __init__(self, config: CellConfig) -> None:
         self._config = config
         robot = ElementTree.fromstring(urdf(config))
-        by_child = {_attribute(joint, "child", "link"): joint for joint in robot.findall("joint")}
+        by_child = {attribute(joint, "child", "link"): joint for joint in robot.findall("joint")}
         by_name = {joint.attrib["name"]: joint for joint in by_child.values()}
         joints = [by_name[name] for name in ARM_JOINTS]
 
@@ -28,21 +27,21 @@ class Kinematics:
             if link not in by_child:
                 return np.eye(4)
             joint = by_child[link]
-            origin = from_rpy(_numbers(joint, "origin", "xyz"), _numbers(joint, "origin", "rpy"))
-            return at_zero(_attribute(joint, "parent", "link")) @ origin
+            origin = from_rpy(numbers(joint, "origin", "xyz"), numbers(joint, "origin", "rpy"))
+            return at_zero(attribute(joint, "parent", "link")) @ origin
 
         self.lower, self.upper = (
-            np.array([_numbers(joint, "limit", bound)[0] for joint in joints])
+            np.array([numbers(joint, "limit", bound)[0] for joint in joints])
             for bound in ("lower", "upper")
         )
-        self.links = tuple(_attribute(joint, "child", "link") for joint in joints)
+        self.links = tuple(attribute(joint, "child", "link") for joint in joints)
         """The link that each joint turns."""
         self.at_zero = {link: at_zero(link) for link in by_child}
         """Each link's pose when all joints are at zero."""
 
         frames = np.array([self.at_zero[link] for link in self.links])
         axes = np.einsum(
-            "jab,jb->ja", frames[:, :3, :3], [_numbers(j, "axis", "xyz") for j in joints]
+            "jab,jb->ja", frames[:, :3, :3], [numbers(j, "axis", "xyz") for j in joints]
         )
         pivots = frames[:, :3, 3]
         tcp = self.at_zero[TCP]
@@ -108,11 +107,3 @@ class Kinematics:
             return 0.0
         peak = min(arm.max_speed, math.sqrt(distance * arm.max_acceleration))
         return distance / peak + peak / arm.max_acceleration + arm.max_acceleration / arm.max_jerk
-
-
-def _attribute(joint: Element, tag: str, name: str) -> str:
-    return joint.findall(tag)[0].attrib[name]
-
-
-def _numbers(joint: Element, tag: str, name: str) -> list[float]:
-    return [float(word) for word in _attribute(joint, tag, name).split()]

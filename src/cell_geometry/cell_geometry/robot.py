@@ -90,6 +90,15 @@ def fixtures(config: CellConfig) -> tuple[Block, ...]:
     return tuple(blocks)
 
 
+def attribute(element: Element, tag: str, name: str) -> str:
+    """Of a child of a URDF element."""
+    return element.findall(tag)[0].attrib[name]
+
+
+def numbers(element: Element, tag: str, name: str) -> list[float]:
+    return [float(word) for word in attribute(element, tag, name).split()]
+
+
 def _arm(model: str) -> Element:
     path = Path(get_urdf_path(model))
     # The file uses this prefix without declaring it, which is not well-formed XML.
@@ -107,7 +116,7 @@ def _add_box(
     link = SubElement(robot, "link", name=name)
     for purpose in ("visual", "collision"):
         shape = SubElement(link, purpose)
-        SubElement(shape, "origin", xyz=_text(centre))
+        SubElement(shape, "origin", xyz=_text(centre), rpy=_text(ORIGIN))
         SubElement(SubElement(shape, "geometry"), "box", size=_text(size))
         if purpose == "visual":
             material = SubElement(shape, "material", name="anodised")

@@ -1,1 +1,1 @@
-"""Plans, checks and executes the motion of the arm and the gripper."""
+"""Planning, timing, the safety gate, and the one executor that moves the arm and gripper."""

@@ -1,0 +1,149 @@
+"""The arm and gripper as the rest of the cell sees them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.config import CellConfig
+from cell_core.errors import Code, Failure
+from cell_core.moves import Block, JointSample, Move, Trajectory
+from cell_core.protocols import Clock, Controller, Fingers
+from cell_motion import gate
+from cell_motion.executor import Executor
+from cell_motion.gripper import Hand
+from cell_motion.latch import Cancelled, Latch, never
+from cell_motion.planner import BuiltInPlanner, Planner
+from cell_motion.route import Route, check_request, find_route, goal_posture, same_posture, standing
+from cell_motion.scene import Layout, Scene
+from cell_motion.timing import timings
+
+MAX_WAYPOINTS = 200
+
+
+class Motion:
+    """Implements `Arm` and `Gripper`. A goal runs in its caller's thread, and starts no other."""
+
+    def __init__(
+        self,
+        config: CellConfig,
+        controller: Controller,
+        fingers: Fingers,
+        clock: Clock,
+        planner: Planner | None = None,
+    ) -> None:
+        self._config = config
+        self._layout = Layout(config)
+        self._planner = planner or BuiltInPlanner()
+        self._latch = Latch()
+        self._executor = Executor(self._layout, controller, clock, self._latch)
+        self._hand = Hand(config.tool, fingers, clock, self._latch)
+
+    def joints(self) -> Floats:
+        self._latch.refuse_if_latched()
+        return self._executor.measure().positions.copy()
+
+    def check(self, moves: Sequence[Move]) -> None:
+        """Checks reach, the straight sections and their ends, but plans no free section."""
+        start = self.joints()
+        for move in moves:
+            check_request(move, self._config.tool.stroke)
+            goal = goal_posture(self._layout, move.goal, start)
+            if not same_posture(start, goal):
+                find_route(Scene(self._layout, move), move, start, goal)
+            start = goal
+
+    def move(self, move: Move, cancelled: Cancelled = never) -> None:
+        with self._latch.goal(cancelled):
+            move = replace(move, gap=self._hand.gap())
+            check_request(move, self._config.tool.stroke)
+            measured = self._executor.measure(at_rest=True)
+            goal = goal_posture(self._layout, move.goal, measured.positions)
+            if same_posture(measured.positions, goal):
+                return
+            scene = Scene(self._layout, move)
+            route = find_route(scene, move, measured.positions, goal)
+            vias: list[Floats] = []
+            if route.has_free_section:
+                ends = route.retreat.outer, route.approach.outer
+                vias = self._planner.plan(scene, *ends, self._latch.checkpoint)[1:-1]
+            self._execute(scene, move, timings(self._config.arm, route, vias), measured)
+
+    def follow(
+        self,
+        waypoints: Sequence[Floats],
+        seen: tuple[Block, ...] = (),
+        held: Block | None = None,
+        *,
+        rounded: bool = False,
+        cancelled: Cancelled = never,
+    ) -> None:
+        """Go through given postures, unplanned: along straight joint lines, stopping at each.
+
+        If `rounded`, pass through them without stopping where the gate allows that.
+        """
+        with self._latch.goal(cancelled):
+            if not 0 < len(waypoints) <= MAX_WAYPOINTS or any(
+                np.shape(w) != (6,) for w in waypoints
+            ):
+                raise Failure(
+                    Code.BAD_REQUEST, f"A path needs 1 to {MAX_WAYPOINTS} waypoints of six joints."
+                )
+            move = Move(waypoints[-1], gap=self._hand.gap(), seen=seen, held=held)
+            check_request(move, self._config.tool.stroke)
+            measured = self._executor.measure(at_rest=True)
+            path = [measured.positions]
+            for waypoint in waypoints:
+                check_request(Move(waypoint), self._config.tool.stroke)
+                if not same_posture(waypoint, path[-1]):
+                    path.append(goal_posture(self._layout, waypoint, path[-1]))
+            if len(path) > 1:
+                route = Route(standing(path[0]), standing(path[-1]))
+                options = timings(self._config.arm, route, path[1:-1], rounded=rounded)
+                move = replace(move, goal=path[-1])
+                self._execute(Scene(self._layout, move), move, options, measured)
+
+    def gap(self) -> float:
+        return self._hand.gap()
+
+    def grip(self, gap: float, cancelled: Cancelled = never) -> float:
+        with self._latch.goal(cancelled):
+            return self._hand.grip(gap)
+
+    @property
+    def fault(self) -> Failure | None:
+        """What is latched, if anything."""
+        return self._latch.fault
+
+    def stop(self) -> None:
+        """Make the running goal brake, and refuse all others until `reset`. Returns at once."""
+        self._latch.trip(Code.STOPPED, "The arm was stopped.")
+
+    def cancel(self) -> None:
+        """Make the running goal brake, latching nothing. Returns at once."""
+        self._latch.cancel()
+
+    def reset(self) -> None:
+        """Clear the latch. Neither the arm nor the fingers get a command."""
+        self._latch.reset()
+
+    def wait_until_idle(self, timeout: float) -> bool:
+        """Whether the running goal, if any, ended within this many seconds of wall time."""
+        return self._latch.wait_until_idle(timeout)
+
+    def _execute(
+        self, scene: Scene, move: Move, options: Iterable[Trajectory], measured: JointSample
+    ) -> None:
+        """Run the first of the trajectories that passes the gate."""
+        refusal = Failure(Code.UNSAFE, "No timing keeps this path within the arm's limits.")
+        for trajectory in options:
+            self._latch.checkpoint()
+            try:
+                gate.check(scene, move, trajectory, measured)
+            except Failure as failure:
+                refusal = failure
+            else:
+                self._executor.run(trajectory)
+                return
+        raise refusal

@@ -1,0 +1,47 @@
+"""Stopping without leaving a path that has been checked."""
+
+import math
+
+import numpy as np
+
+from cell_core.config import ArmConfig
+from cell_core.moves import Trajectory
+from cell_motion.spline import PERIOD, Spline, smooth
+
+USED = 0.99
+"""Share of the acceleration limit: more than a plan uses, so that braking can begin at once."""
+SLACK = 0.995
+"""Of the remaining hundredth, half is left for the error of the first-order estimate."""
+CRAWL = 1e-9
+
+
+def braking(arm: ArmConfig, trajectory: Trajectory, phase: float) -> Trajectory:
+    """Take over `phase` seconds into a trajectory, and slow its time down until it stands still.
+
+    Speed and acceleration stay within their limits. The braking is eased in and out at the jerk
+    limit, but that adds to whatever jerk the trajectory has at the time.
+    """
+    spline = Spline(trajectory)
+    points = list(spline.at(phase + PERIOD * np.arange(-1, 2)))
+    phase += PERIOD
+    most_bend = USED * arm.max_acceleration * PERIOD**2
+    # Trajectory time covered in each period, and by how much that last shrank.
+    stride, cut = PERIOD, 0.0
+    while stride > CRAWL and phase < trajectory.times[-1]:
+        coasting = 2 * points[-1] - points[-2]
+        ahead = np.array([phase + stride])
+        velocity = spline.at(ahead, 1)[0]
+        speed = np.maximum(np.abs(velocity), CRAWL)
+        # To first order, cutting the stride by c moves the next point by -c * velocity.
+        room = (most_bend + np.sign(velocity) * (spline.at(ahead)[0] - coasting)) / speed
+        ease = arm.max_jerk * PERIOD**3 / speed.max()
+        cut = max(0.0, min(room.min(), cut + ease, math.sqrt(2 * ease * stride), stride))
+        while True:
+            point = spline.at(ahead - cut)[0]
+            if cut < CRAWL or np.abs(point - coasting).max() <= most_bend / SLACK:
+                break
+            cut *= 0.9
+        stride -= cut
+        phase += stride
+        points.append(point)
+    return smooth(np.array(points))

@@ -1,0 +1,133 @@
+"""The one gate. It sees only the request and the samples to be sent, and trusts no planner."""
+
+import numpy as np
+
+from cell_core.arrays import Floats, Mask
+from cell_core.errors import Code, Failure
+from cell_core.moves import JointSample, Move, Trajectory
+from cell_core.poses import invert
+from cell_geometry.robot import ARM_JOINTS
+from cell_motion.scene import CLEARANCE, Layout, Scene
+from cell_motion.spline import PERIOD, Spline
+
+START_TOLERANCE = 0.002
+"""Radians from the measured position."""
+AT_REST = 0.02
+"""Measured rad/s."""
+ON_LINE = 0.0002
+"""Metres from a straight section or a goal."""
+ALIGNED = 0.001
+"""Radians from its orientation."""
+LONGEST = 600.0
+"""Seconds."""
+# A controller refuses an end velocity above 1.19e-7.
+STILL = 1e-7
+RATES = (("speed", "rad/s"), ("acceleration", "rad/s^2"), ("jerk", "rad/s^3"))
+
+
+def check(scene: Scene, move: Move, trajectory: Trajectory, measured: JointSample) -> None:
+    """Fail as UNSAFE unless the trajectory carries out the move safely from where the arm is."""
+    check_limits(scene.layout, trajectory)
+    check_start(trajectory, measured)
+    _check_path(scene, move, trajectory)
+
+
+def check_limits(layout: Layout, trajectory: Trajectory, *, jerk: bool = True) -> None:
+    """Well formed, ending at rest, and within the joints' limits at and between the samples."""
+    times = trajectory.times
+    states = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
+    if times.ndim != 1 or len(times) < 2 or any(s.shape != (len(times), 6) for s in states):
+        raise _refusal("it needs two or more samples of six joints")
+    if not all(np.isfinite(values).all() for values in (times, *states)):
+        raise _refusal("it holds a value that is not finite")
+    if times[0] != 0 or np.diff(times).min() < 1e-4 or times[-1] > LONGEST:
+        raise _refusal(f"its times must rise from zero to at most {LONGEST:g} s")
+    if max(np.abs(rates[-1]).max() for rates in states[1:]) > STILL:
+        raise _refusal("it does not end at rest")
+
+    spline, arm, kinematics = Spline(trajectory), layout.config.arm, layout.kinematics
+    positions = spline.throughout(0)
+    outside = (positions.min(axis=0) < kinematics.lower) | (
+        positions.max(axis=0) > kinematics.upper
+    )
+    if outside.any():
+        raise _refusal(f"{ARM_JOINTS[outside.argmax()]} would pass its position limit")
+    limits = (arm.max_speed, arm.max_acceleration, arm.max_jerk if jerk else np.inf)
+    for order, (limit, (name, unit)) in enumerate(zip(limits, RATES, strict=True), start=1):
+        rates = np.abs(spline.throughout(order))
+        if rates.max() > limit:
+            raise _refusal(
+                f"{ARM_JOINTS[rates.max(axis=0).argmax()]} would reach {rates.max():.3g} {unit}, "
+                f"over the {name} limit of {limit:g}"
+            )
+
+
+def check_start(trajectory: Trajectory, measured: JointSample) -> None:
+    offset = np.abs(trajectory.positions[0] - measured.positions).max()
+    if not offset <= START_TOLERANCE:
+        raise _refusal(f"it starts {offset:.3g} rad from where the arm is")
+    if (
+        max(np.abs(trajectory.velocities[0]).max(), np.abs(trajectory.accelerations[0]).max())
+        > STILL
+    ):
+        raise _refusal("it does not start from rest")
+    if not is_at_rest(measured):
+        raise _refusal("the arm is still moving")
+
+
+def is_at_rest(measured: JointSample) -> bool:
+    return bool(np.abs(measured.velocities).max() <= AT_REST)
+
+
+def _check_path(scene: Scene, move: Move, trajectory: Trajectory) -> None:
+    spline, kinematics = Spline(trajectory), scene.kinematics
+    duration = trajectory.times[-1]
+    clock, tick = np.linspace(0, duration, int(duration / PERIOD) + 2, retstep=True)
+    ticks = spline.at(clock)
+    tools = kinematics.tool_pose(ticks)
+
+    goal = move.goal if np.ndim(move.goal) == 2 else kinematics.tool_pose(move.goal)
+    if not _on_line(goal, tools[-1:], 0.0)[0]:
+        raise _refusal("it does not end at the goal")
+    leaves = _straight_for(tools, move.retreat, "retreat") * tick
+    joins = duration - _straight_for(tools[::-1], move.approach, "approach") * tick
+
+    times = scene.steps(ticks) * tick
+    postures = spline.at(times)
+    tips = np.concatenate([tools, kinematics.tool_pose(postures)])[:, :3, 3]
+    if not scene.layout.in_workspace(tips).all():
+        raise _refusal("the tool would be outside the workspace")
+    straight = np.zeros(len(times), bool)
+    if move.retreat:
+        straight |= times <= leaves
+    if move.approach:
+        straight |= times >= joins
+    hit = scene.collision_on_straight(postures[straight]) or scene.collision(
+        postures[~straight], CLEARANCE
+    )
+    if hit:
+        raise _refusal(str(hit))
+
+
+def _straight_for(tools: Floats, length: float, name: str) -> int:
+    """The last index up to which the tool keeps to the straight section from its first pose."""
+    on_line = np.append(_on_line(tools[0], tools, length), False)
+    count = int(on_line.argmin())
+    # The section ends between two ticks, so the first tick beyond it counts towards its length.
+    backed_off = (tools[0, :3, 3] - tools[: count + 1, :3, 3]) @ tools[0, :3, 2]
+    if backed_off.max() < length - ON_LINE:
+        raise _refusal(f"its {name} is not straight for {length * 1000:.0f} mm")
+    return count - 1
+
+
+def _on_line(origin: Floats, tools: Floats, length: float) -> Mask:
+    """Which poses lie on the line that runs back from `origin` along the tool's axis."""
+    local = invert(origin) @ tools
+    offsets = local[:, :3, 3].copy()
+    offsets[:, 2] -= np.clip(offsets[:, 2], -length, 0)
+    aligned = np.abs(local[:, :3, :3] - np.eye(3)).max(axis=(1, 2)) <= ALIGNED
+    return np.asarray(aligned & (np.linalg.norm(offsets, axis=1) <= ON_LINE))
+
+
+def _refusal(reason: str) -> Failure:
+    return Failure(Code.UNSAFE, f"The safety gate refused the trajectory: {reason}.")
