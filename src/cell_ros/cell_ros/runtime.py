@@ -4,6 +4,7 @@ Each node has one executor thread; rclpy's MultiThreadedExecutor busy-waits whil
 A callback that must block is ``async`` and awaits `CellNode.in_thread`.
 """
 
+import faulthandler
 import os
 import signal
 import sys
@@ -32,6 +33,9 @@ T = TypeVar("T")
 Value = TypeVar("Value", str, int, float, bool)
 
 MODES: tuple[Mode, ...] = get_args(Mode)
+EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+EXIT_DEADLINE = 30.0
+"""Seconds from the signal, after which a node that hangs shows its threads and ends itself."""
 
 
 class CellNode(Node):
@@ -101,7 +105,7 @@ def run(node_class: Callable[[], CellNode]) -> NoReturn:
     exit_requested, request_exit = os.pipe()
     os.set_blocking(request_exit, False)
     signal.set_wakeup_fd(request_exit)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in EXIT_SIGNALS:
         signal.signal(number, lambda *_: None)
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -113,7 +117,7 @@ def run(node_class: Callable[[], CellNode]) -> NoReturn:
         status = _report(error)
     rclpy.shutdown()
     # As Python finalises it restores the default handlers, under which a repeated Ctrl-C kills.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in EXIT_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     sys.exit(status)
 
@@ -139,6 +143,7 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
     def wind_down() -> None:
         nonlocal status
         os.read(exit_requested, 1)
+        faulthandler.dump_traceback_later(EXIT_DEADLINE, exit=True)
         try:
             node.before_exit()
         except Exception as error:

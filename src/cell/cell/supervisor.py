@@ -1,0 +1,124 @@
+"""Runs the graph as child processes, with no need for the `launch` package."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_prefix
+
+from cell.claims import claim_namespace
+from cell.graph import Bringup, NodeSpec, node_variables, nodes
+from cell_core.errors import Code, Failure, UserError
+from cell_ros.client import client_node, watch_ready
+from cell_ros.runtime import EXIT_DEADLINE
+
+START_TIMEOUT = 120.0
+POLL = 0.05
+STOPS_FIRST = "motion"
+"""It brakes the arm as it exits, for which it needs the drivers."""
+PR_SET_PDEATHSIG = 1
+
+Process = subprocess.Popen[bytes]
+
+
+@dataclass(frozen=True)
+class RunningCell:
+    client: Any
+    """A spinning rclpy node in the cell's namespace."""
+    processes: dict[str, Process]
+
+    @property
+    def exit_statuses(self) -> dict[str, int | None]:
+        return {name: process.poll() for name, process in self.processes.items()}
+
+    def check(self) -> None:
+        """Fail if a node has exited."""
+        for name, status in self.exit_statuses.items():
+            if status == 2:
+                raise UserError(f"The {name} node refused its input, for the reason above.")
+            if status is not None:
+                raise Failure(Code.INTERNAL, f"The {name} node exited with status {status}.")
+
+
+def supervise(bringup: Bringup) -> AbstractContextManager[RunningCell]:
+    """The whole cell, ready to serve, for the length of a block."""
+    return supervise_nodes(nodes(bringup), bringup.namespace)
+
+
+@contextmanager
+def supervise_nodes(specs: Sequence[NodeSpec], namespace: str) -> Iterator[RunningCell]:
+    processes: dict[str, Process] = {}
+    with ExitStack() as stack:
+        stack.enter_context(claim_namespace(namespace))
+        stack.callback(_stop, processes)
+        for spec in specs:
+            processes[spec.name] = _start(spec, namespace)
+        cell = RunningCell(stack.enter_context(client_node(namespace)), processes)
+        ready, deadline = watch_ready(cell.client), time.monotonic() + START_TIMEOUT
+        while waiting := [name for name in processes if name not in ready]:
+            cell.check()
+            if time.monotonic() > deadline:
+                raise Failure(
+                    Code.TIMEOUT, f"Not ready after {START_TIMEOUT:g} s: {', '.join(waiting)}."
+                )
+            time.sleep(POLL)
+        yield cell
+
+
+def _start(spec: NodeSpec, namespace: str) -> Process:
+    executable = Path(get_package_prefix(spec.package), "lib", spec.package, spec.name)
+    command = [str(executable), "--ros-args", "-r", f"__ns:=/{namespace}"]
+    for source, target in spec.remappings:
+        command += ["-r", f"{source}:={target}"]
+    for name, value in spec.parameters.items():
+        # Values are read as YAML, of which JSON is a subset.
+        command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
+
+    def follow_parent() -> None:
+        prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
+        if os.getppid() != parent:
+            os._exit(0)
+
+    # In a session of its own a node gets no Ctrl-C from the terminal, so the order is ours.
+    return subprocess.Popen(
+        command,
+        env=os.environ | node_variables(),
+        stdin=subprocess.DEVNULL,
+        stdout=sys.__stderr__,
+        start_new_session=True,
+        preexec_fn=follow_parent,
+    )
+
+
+def _stop(processes: dict[str, Process]) -> None:
+    # An impatient second Ctrl-C must not cut the braking short.
+    signals = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(number, signal.SIG_IGN) for number in signals]
+    try:
+        _end([process for name, process in processes.items() if name == STOPS_FIRST])
+        _end(list(processes.values()))
+    finally:
+        for number, handler in zip(signals, handlers, strict=True):
+            signal.signal(number, handler)
+
+
+def _end(processes: list[Process]) -> None:
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + EXIT_DEADLINE
+    for process in processes:
+        try:
+            process.wait(max(0.0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
