@@ -12,30 +12,35 @@ USED = 0.99
 """Share of the acceleration limit: more than a plan uses, so that braking can begin at once."""
 SLACK = 0.995
 """Of the remaining hundredth, half is left for the error of the first-order estimate."""
+FADE = 0.25
+"""Share of the jerk limit with which the braking fades out."""
 CRAWL = 1e-9
 
 
 def braking(arm: ArmConfig, trajectory: Trajectory, phase: float) -> Trajectory:
     """Take over `phase` seconds into a trajectory, and slow its time down until it stands still.
 
-    Speed and acceleration stay within their limits. The braking is eased in and out at the jerk
-    limit, but that adds to whatever jerk the trajectory has at the time.
+    Speed and acceleration stay within their limits. So does jerk, except for moments in which
+    the path leaves no other way to keep the acceleration within its limit.
     """
     spline = Spline(trajectory)
     points = list(spline.at(phase + PERIOD * np.arange(-1, 2)))
     phase += PERIOD
     most_bend = USED * arm.max_acceleration * PERIOD**2
-    # Trajectory time covered in each period, and by how much that last shrank.
-    stride, cut = PERIOD, 0.0
+    most_kink = USED * arm.max_jerk * PERIOD**3
+    stride = PERIOD  # Trajectory time covered in each period.
     while stride > CRAWL and phase < trajectory.times[-1]:
         coasting = 2 * points[-1] - points[-2]
         ahead = np.array([phase + stride])
         velocity = spline.at(ahead, 1)[0]
         speed = np.maximum(np.abs(velocity), CRAWL)
         # To first order, cutting the stride by c moves the next point by -c * velocity.
-        room = (most_bend + np.sign(velocity) * (spline.at(ahead)[0] - coasting)) / speed
-        ease = arm.max_jerk * PERIOD**3 / speed.max()
-        cut = max(0.0, min(room.min(), cut + ease, math.sqrt(2 * ease * stride), stride))
+        bend = np.sign(velocity) * (spline.at(ahead)[0] - coasting)
+        last_bend = np.sign(velocity) * (points[-1] - 2 * points[-2] + points[-3])
+        room = (bend - np.maximum(-most_bend, last_bend - most_kink)) / speed
+        # The second bound lets the braking fade out as the stride runs out.
+        fading = math.sqrt(2 * FADE * most_kink / speed.max() * stride)
+        cut = max(0.0, min(room.min(), fading, stride))
         while True:
             point = spline.at(ahead - cut)[0]
             if cut < CRAWL or np.abs(point - coasting).max() <= most_bend / SLACK:

@@ -98,7 +98,8 @@ class Executor:
         if not is_fresh(sample.stamp, before, self._clock.now()):
             raise Failure(
                 Code.ARM_FAULT,
-                f"The arm's joint states are stale or on another clock ({before - sample.stamp:.2f} s old).",
+                "The arm's joint states are stale, or on another clock "
+                f"({before - sample.stamp:.2f} s old).",
             )
         if not np.isfinite([sample.positions, sample.velocities]).all():
             raise Failure(Code.ARM_FAULT, "The arm reports joint states that are not finite.")

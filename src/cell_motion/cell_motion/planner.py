@@ -72,7 +72,7 @@ def find_obstruction(scene: Scene, path: Sequence[Floats]) -> str | None:
 
 
 def _arches(kinematics: Kinematics, start: Floats, goal: Floats) -> Iterator[list[Floats]]:
-    """The direct way, lifted. Most obstacles stand on the table, and this keeps the tool upright."""
+    """The direct way, lifted. It clears most things on a table, and keeps the tool upright."""
     for lift, supports in product(LIFTS, SUPPORTS):
         corners = [
             posture_on_branch(

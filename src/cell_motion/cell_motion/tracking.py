@@ -68,7 +68,7 @@ class Tracker:
         return self.reached + float(rate) * (now - sample.stamp + SERVO_LAG)
 
     def divert(self, phase: float, tail: Trajectory, started: float) -> None:
-        """Another trajectory took over at this phase. The arm trails, so it has yet to get there."""
+        """Another trajectory took over at this phase. The arm trails, and is not there yet."""
         old = self.trajectory
         kept = old.times < phase
         self.trajectory = Trajectory(

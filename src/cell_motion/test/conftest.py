@@ -121,8 +121,13 @@ class Rig:
 
 
 @pytest.fixture(scope="session")
-def config():
-    return load_config(Path(__file__).parents[3] / "config" / "fixed_camera.yaml")
+def config_path():
+    return Path(__file__).parents[3] / "config" / "fixed_camera.yaml"
+
+
+@pytest.fixture(scope="session")
+def config(config_path):
+    return load_config(config_path)
 
 
 @pytest.fixture(scope="session")

@@ -12,3 +12,29 @@ DEPTH_IMAGE = "camera/aligned_depth_to_color/image_raw"
 
 READY = "ready"
 """Each node latches its name here once it can serve."""
+
+# Perception.
+DETECTIONS = "detections"
+ORIENTATIONS = "orientations"
+GET_ORIENTATION = "get_orientation"
+LOCATE = "locate"
+CONVERT_POINT = "convert_point"
+PARTS = "parts"
+
+# The operator's.
+GRASP = "grasp"
+PICK_AND_PLACE = "pick_and_place"
+CLEAR_TABLE = "clear_table"
+EMPTY_TARGETS = "empty_targets"
+STATE = "state"
+
+# Motion.
+MOVE = "move"
+FOLLOW = "follow"
+GRIP = "grip"
+CHECK_MOVES = "check_moves"
+GET_JOINTS = "get_joints"
+GET_GAP = "get_gap"
+STOP = "stop"
+RESET = "reset"
+FAULT = "fault"

@@ -1,0 +1,11 @@
+# Straight back along the tool's axis, freely through space, then straight in to the goal.
+# Metres and radians, in base_link.
+
+float64[] joints  # The goal, from shoulder_pan_joint to wrist_3_joint. Empty: use the pose.
+geometry_msgs/Pose pose  # Of the point between the finger tips.
+float64 retreat  # Length of the first straight section.
+float64 approach  # Length of the last straight section.
+float64 gap  # Between the fingers. Only a check reads it: a real move uses the measured gap.
+Block[] seen  # Loose objects, besides what the cell file describes.
+Block[<=1] held  # In the tool frame.
+string[] contacts  # What the fingers and the held part may touch, on the straight sections only.

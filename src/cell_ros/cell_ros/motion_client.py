@@ -1,0 +1,72 @@
+"""The `Arm` and `Gripper` protocols over the motion node. Every call blocks its worker thread."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from action_msgs.msg import GoalStatus
+from rclpy.node import Node
+
+from cell_core.arrays import Floats
+from cell_core.errors import Code, Failure
+from cell_core.moves import Move
+from cell_interfaces.action import Grip, MoveArm
+from cell_interfaces.srv import CheckMoves, GetGap, GetJoints
+from cell_ros import topics
+from cell_ros.answers import succeeded
+from cell_ros.calls import Action, Service
+from cell_ros.moves import to_move
+
+ANSWER_TIMEOUT = 10.0
+GOAL_TIMEOUT = 120.0
+"""Wall seconds. Generous, for a slowed arm; the motion node itself notices one that stalls."""
+
+
+class MotionClient:
+    def __init__(self, node: Node, cancelled: threading.Event | None = None) -> None:
+        """While `cancelled` is set, goals brake or do not start. Its owner must clear it."""
+        self._cancelled = cancelled or threading.Event()
+        self._clears_itself = cancelled is None
+        self._move = Action(node, MoveArm, topics.MOVE)
+        self._grip = Action(node, Grip, topics.GRIP)
+        self._check = Service(node, CheckMoves, topics.CHECK_MOVES)
+        self._joints = Service(node, GetJoints, topics.GET_JOINTS)
+        self._gap = Service(node, GetGap, topics.GET_GAP)
+
+    def ready(self) -> bool:
+        endpoints = (self._move, self._grip, self._check, self._joints, self._gap)
+        return all(endpoint.is_served() for endpoint in endpoints)
+
+    def cancel(self) -> None:
+        """From any thread: the running call fails as STOPPED once the arm stands still."""
+        self._cancelled.set()
+
+    def joints(self) -> Floats:
+        response = succeeded(self._joints.call(GetJoints.Request(), ANSWER_TIMEOUT))
+        return np.array(response.posture.joints)
+
+    def check(self, moves: Sequence[Move]) -> None:
+        request = CheckMoves.Request(moves=[to_move(move) for move in moves])
+        succeeded(self._check.call(request, ANSWER_TIMEOUT))
+
+    def move(self, move: Move) -> None:
+        self._run(self._move, MoveArm.Goal(move=to_move(move)))
+
+    def gap(self) -> float:
+        return float(succeeded(self._gap.call(GetGap.Request(), ANSWER_TIMEOUT)).gap)
+
+    def grip(self, gap: float) -> float:
+        return float(self._run(self._grip, Grip.Goal(gap=float(gap))).gap)
+
+    def _run(self, action: Action, goal: Any) -> Any:
+        if self._clears_itself:
+            self._cancelled.clear()
+        if self._cancelled.is_set():
+            raise Failure(Code.STOPPED, "The goal was cancelled before it started.")
+        outcome = action.send(goal, ANSWER_TIMEOUT).wait(GOAL_TIMEOUT, self._cancelled)
+        succeeded(outcome.result)
+        # A goal that the server lost comes back with a blank result, whose code reads as OK.
+        if outcome.status != GoalStatus.STATUS_SUCCEEDED:
+            raise Failure(Code.INTERNAL, f"{action.name} ended a goal without a result.")
+        return outcome.result
