@@ -1,5 +1,6 @@
 """Building the colcon workspace."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def build_interfaces(layout: Layout, packages: list[Path]) -> None:
         shutil.rmtree(layout.build / package.name, ignore_errors=True)
         shutil.copytree(package, copy)
     cmake = ["-GNinja", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={layout.python}"]
-    _colcon(layout, copies, "--executor", "sequential", "--cmake-args", *cmake)
+    faster = shutil.copy(ROOT / "bootstrap" / "faster.cmake", layout.state)
+    _colcon(layout, copies, "--cmake-args", *cmake, f"-DCMAKE_PROJECT_INCLUDE={faster}")
 
 
 def link_python_packages(layout: Layout) -> None:
@@ -49,4 +51,6 @@ def _colcon(layout: Layout, packages: list[Path], *options: str) -> None:
     command += ["--log-base", layout.state / "log", "build", "--merge-install"]
     command += ["--build-base", layout.build, "--install-base", layout.install]
     command += ["--metas", ROOT / "colcon.meta", "--paths", *packages]
-    run([*command, *options], variables(layout), cwd=layout.state)
+    # Unless it finds a job count here, colcon runs one job at a time on a busy machine.
+    env = {"MAKEFLAGS": f"-j{os.cpu_count()}"} | variables(layout)
+    run([*command, *options], env, cwd=layout.state)
