@@ -67,7 +67,9 @@ def _rounded(outline: CrossSection, radius: float) -> CrossSection:
 def write_parts(folder: Path) -> None:
     for draw in (bracket, flange, clamp, cleat):
         mesh = draw().simplify(1e-3).to_mesh()
-        trimesh.Trimesh(mesh.vert_properties, mesh.tri_verts).export(folder / f"{draw.__name__}.stl")
+        trimesh.Trimesh(mesh.vert_properties, mesh.tri_verts).export(
+            folder / f"{draw.__name__}.stl"
+        )
 
 
 if __name__ == "__main__":

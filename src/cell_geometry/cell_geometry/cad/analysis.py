@@ -10,7 +10,7 @@ from cell_core.config import CellConfig, PartConfig
 from cell_core.parts import Mesh, Part
 from cell_geometry.cad.grasps import with_grasps
 from cell_geometry.cad.loading import read_cad
-from cell_geometry.cad.pieces import convex_pieces
+from cell_geometry.cad.pieces import convex_pieces, without_buried_grasps
 from cell_geometry.cad.resting import resting_poses
 from cell_geometry.cad.solid import make_solid
 from cell_geometry.cad.units import choose_scale
@@ -31,7 +31,7 @@ def analyse(
 ) -> Part:
     """The part in a CAD file, named after the file. Raises UserError if the file will not do.
 
-    Without ``decompose``, which takes most of the time, the only convex piece is the hull.
+    Without ``decompose``, the only convex piece is the hull, and grasps are not checked against it.
     """
     return examine(path, config, units, decompose=decompose).part
 
@@ -54,10 +54,18 @@ def examine(
         )
     pinned = config.parts.get(path.stem, PartConfig()).grasps
     poses = with_grasps(path.stem, mesh, mass, poses, config.tool, pinned)
+    pieces: tuple[Floats, ...] = (np.array(mesh.convex_hull.vertices),)
+    if decompose:
+        pieces = convex_pieces(mesh, poses[0].rest_from_mesh)
+        pinned_poses = {pin.resting_pose for pin in pinned}
+        poses = [
+            pose if index in pinned_poses else without_buried_grasps(pose, pieces, config.tool)
+            for index, pose in enumerate(poses)
+        ]
     part = Part(
         name=path.stem,
         mesh=Mesh(np.array(mesh.vertices), np.array(mesh.faces)),
-        pieces=convex_pieces(mesh) if decompose else (np.array(mesh.convex_hull.vertices),),
+        pieces=pieces,
         resting_poses=tuple(poses),
         source=path.name,
         sha256=cad.sha256,

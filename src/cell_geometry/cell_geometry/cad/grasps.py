@@ -56,7 +56,9 @@ def with_grasps(
 
 
 class _Search:
-    def __init__(self, mesh: trimesh.Trimesh, mass: float, pose: RestingPose, tool: ToolConfig) -> None:
+    def __init__(
+        self, mesh: trimesh.Trimesh, mass: float, pose: RestingPose, tool: ToolConfig
+    ) -> None:
         self._placed = mesh.copy().apply_transform(pose.rest_from_mesh)
         self._mass, self._pose, self._tool = mass, pose, tool
         # The tips clear the table, and the gripper's body clears the top of the part.
@@ -65,10 +67,13 @@ class _Search:
 
     def run(self) -> RestingPose:
         if self._lowest > self._highest:
-            return replace(self._pose, no_grasp_reason=(
-                f"It is too flat: {_mm(self._pose.height)} high, and the fingers need "
-                f"{_mm(MARGIN + MIN_DEPTH)}."
-            ))
+            return replace(
+                self._pose,
+                no_grasp_reason=(
+                    f"It is too flat: {_mm(self._pose.height)} high, and the fingers need "
+                    f"{_mm(MARGIN + MIN_DEPTH)}."
+                ),
+            )
         count = min(MAX_LEVELS, math.ceil((self._highest - self._lowest) / 0.005) or 1)
         tips = np.linspace(self._lowest, self._highest, count, endpoint=False)
         levels = [Level(self._placed, float(tip)) for tip in tips]
@@ -89,7 +94,9 @@ class _Search:
         cos, sin = math.cos(pin.yaw), math.sin(pin.yaw)
         u, v = pin.x * cos + pin.y * sin, pin.y * cos - pin.x * sin
         squeezes = self._approach(Level(self._placed, pin.z), pin.yaw).squeezes(v)
-        around = [(abs(u - sum(span) / 2), got) for span, got in squeezes if span[0] <= u <= span[1]]
+        around = [
+            (abs(u - sum(span) / 2), got) for span, got in squeezes if span[0] <= u <= span[1]
+        ]
         _, outcome = min(around, key=lambda entry: entry[0], default=(0, Fault.NOTHING_BETWEEN))
         if isinstance(outcome, Fault):
             raise UserError(self._explain(outcome))
@@ -109,7 +116,8 @@ class _Search:
         for level in levels:
             for yaw in headings:
                 approach = self._approach(level, float(yaw))
-                for v in approach.offsets(step):
+                # Every line across a round part that meets opposed faces passes through its axis.
+                for v in approach.offsets(step) if self._pose.symmetry else [0.0]:
                     yield from (outcome for _, outcome in approach.squeezes(v))
 
     def _face_headings(self) -> Floats:
@@ -154,7 +162,8 @@ class _Search:
         )
         return any(
             abs(wrap_yaw(grasp.yaw + turn - other.yaw, 2)) < DISTINCT_ANGLE
-            and abs(complex(grasp.x, grasp.y) * cmath.rect(1, turn) - complex(other.x, other.y)) < spacing
+            and abs(complex(grasp.x, grasp.y) * cmath.rect(1, turn) - complex(other.x, other.y))
+            < spacing
             for turn in turns
         )
 

@@ -103,10 +103,14 @@ def _flatten(path: Path, scene: trimesh.Scene) -> trimesh.Trimesh:
         raise UserError(
             f"{path} has {count:,} faces and the limit is {MAX_FACES:,}. Export it more coarsely."
         )
-    vertices, faces = trimesh.util.append_faces(
-        [trimesh.transform_points(body.vertices, pose) for pose, body in bodies],
-        [body.faces for _, body in bodies],
-    ) if count else (None, None)
+    vertices, faces = (
+        trimesh.util.append_faces(
+            [trimesh.transform_points(body.vertices, pose) for pose, body in bodies],
+            [body.faces for _, body in bodies],
+        )
+        if count
+        else (None, None)
+    )
     return trimesh.Trimesh(vertices, faces, process=False)
 
 

@@ -1,19 +1,129 @@
-"""Convex pieces that stand in for a part in a physics engine."""
+"""Convex pieces that stand in for a part in a physics engine.
 
-import coacd
+Each piece is the hull of what lies in one box, so the part's outer faces stay exact and only its
+hollows are filled in. The box that wastes most is split until little is wasted. Unlike a search
+over all planes (CoACD), this takes a bounded time on round holes and needs no closed surface.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 import trimesh
+from scipy.spatial import ConvexHull, QhullError
 
-from cell_core.arrays import Floats
+from cell_core.arrays import Floats, Mask
+from cell_core.config import ToolConfig
+from cell_core.parts import Grasp, RestingPose
+from cell_core.poses import invert, planar, transform
+from cell_geometry.cad.surface import LIFT, beyond, cast
 
 MAX_PIECES = 16
+TOLERATED_WASTE = 0.03
+"""Filled-in hollows, as a share of the hull's volume."""
+PROBES = 10_000
+PAD_TOLERANCE = 0.0002
+WALLS_PER_AXIS = 4
+MIN_SIDE = 0.001
+SKEW = trimesh.unitize([0.31, 0.47, 0.83])
+"""A direction that runs along no face of a machined part."""
 
 
-def convex_pieces(mesh: trimesh.Trimesh) -> tuple[Floats, ...]:
-    hull = mesh.convex_hull
-    if mesh.volume > 0.995 * hull.volume:
-        return (np.array(hull.vertices),)
-    coacd.set_log_level("off")
-    pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), threshold=0.06, max_convex_hull=MAX_PIECES,
-        preprocess_mode="off" if mesh.is_watertight else "auto", resolution=500, mcts_nodes=10, mcts_iterations=30, mcts_max_depth=2, seed=0)
-    return tuple(vertices for vertices, _ in pieces)
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    box: Floats
+    """Lower and upper corner."""
+    triangles: Floats
+    hull: ConvexHull
+
+
+def convex_pieces(mesh: trimesh.Trimesh, square_from_mesh: Floats) -> tuple[Floats, ...]:
+    """In the mesh's frame. The cuts follow the axes of a frame in which the part lies square."""
+    mesh = mesh.copy().apply_transform(square_from_mesh)
+    pieces = [_Piece(mesh.bounds, mesh.triangles, ConvexHull(mesh.vertices))]
+    probes = _within(pieces[0].hull, np.random.default_rng(0).uniform(*mesh.bounds, (PROBES, 3)))
+    air = probes[~_inside(mesh, probes)]
+
+    while len(pieces) < MAX_PIECES:
+        waste = [_within(piece.hull, air) for piece in pieces]
+        if sum(map(len, waste)) <= TOLERATED_WASTE * len(probes):
+            break
+        worst = int(np.argmax([len(points) for points in waste]))
+        splits = [_split(mesh, pieces[worst], *cut) for cut in _cuts(pieces[worst], waste[worst])]
+        splits = [halves for halves in splits if halves]
+        if not splits:
+            break
+        # No single cut opens a closed hole. The first, through its middle, lets the next ones in.
+        volumes = [sum(half.hull.volume for half in halves) for halves in splits]
+        volumes[0] -= 0.1 * len(waste[worst]) / PROBES * np.prod(mesh.extents)
+        pieces[worst : worst + 1] = splits[int(np.argmin(volumes))]
+    back = invert(square_from_mesh)
+    return tuple(transform(back, piece.hull.points[piece.hull.vertices]) for piece in pieces)
+
+
+def without_buried_grasps(
+    pose: RestingPose, pieces: Sequence[Floats], tool: ToolConfig
+) -> RestingPose:
+    """Leave out grasps that reach into a filled-in hollow, unless there are no others.
+
+    They could not be rehearsed: the simulated fingers would stop short of the true gap.
+    """
+    hulls = [ConvexHull(transform(pose.rest_from_mesh, piece)) for piece in pieces]
+    copies = np.linspace(0, math.tau, pose.symmetry or 8, endpoint=False)
+
+    def buried(grasp: Grasp) -> bool:
+        gap = np.array([-1, 1]) * (grasp.width / 2 + PAD_TOLERANCE)
+        across = np.linspace(-0.5, 0.5, 9) * tool.finger[1]
+        grid = np.meshgrid(gap, across, np.linspace(0, grasp.z - pose.height, 16))
+        pads = transform(grasp.rest_from_tool, np.stack(grid, axis=-1).reshape(-1, 3))
+        points = np.vstack([transform(planar(0, 0, 0, yaw), pads) for yaw in copies])
+        return any(len(_within(hull, points)) for hull in hulls)
+
+    return replace(pose, grasps=tuple(g for g in pose.grasps if not buried(g)) or pose.grasps)
+
+
+def _cuts(piece: _Piece, waste: Floats) -> Iterator[tuple[int, float]]:
+    """Axes and positions: through the hollow, beside it, and along the largest walls."""
+    spread = waste.std(axis=0) * np.ptp(piece.hull.points, axis=0)
+    for axis in np.argsort(-spread):
+        yield from ((axis, at) for at in np.quantile(waste[:, axis], [0.5, 0.15, 0.85]))
+    areas = trimesh.triangles.cross(piece.triangles)
+    for axis in range(3):
+        square = np.abs(areas[:, axis]) > 0.9999 * np.linalg.norm(areas, axis=1)
+        # Just off the wall, so that it falls wholly on its own side.
+        at = piece.triangles[square, 0, axis] + LIFT * np.sign(areas[square, axis])
+        walls, wall_of = np.unique(at.round(6), return_inverse=True)
+        sizes = np.bincount(wall_of, np.abs(areas[square, axis]))
+        yield from ((axis, at) for at in walls[np.argsort(-sizes)[:WALLS_PER_AXIS]])
+
+
+def _split(mesh: trimesh.Trimesh, piece: _Piece, axis: int, at: float) -> list[_Piece]:
+    """The two halves, or none if either would be a sliver."""
+    if not piece.hull.min_bound[axis] + MIN_SIDE < at < piece.hull.max_bound[axis] - MIN_SIDE:
+        return []
+    halves = []
+    for bound, sign in enumerate((1, -1)):
+        box = piece.box.copy()
+        box[bound, axis] = at
+        triangles = beyond(piece.triangles, sign * np.eye(3)[axis], sign * at)
+        corners = trimesh.bounds.corners(box)
+        points = np.vstack([triangles.reshape(-1, 3), corners[_inside(mesh, corners)]])
+        try:
+            halves.append(_Piece(box, triangles, ConvexHull(np.unique(points, axis=0))))
+        except (QhullError, ValueError):  # Flat or empty.
+            return []
+    return halves
+
+
+def _within(hull: ConvexHull, points: Floats) -> Floats:
+    planes = hull.equations
+    within: Floats = points[(points @ planes[:, :3].T + planes[:, 3] <= 0).all(axis=1)]
+    return within
+
+
+def _inside(mesh: trimesh.Trimesh, points: Floats) -> Mask:
+    """From inside a solid, the first thing in sight is the back of a face."""
+    faces = cast(mesh, points, SKEW)[1]
+    inside: Mask = (faces >= 0) & (mesh.face_normals[faces] @ SKEW > 0)
+    return inside

@@ -37,7 +37,9 @@ def resting_poses(mesh: trimesh.Trimesh) -> tuple[list[RestingPose], bool]:
     watched = np.any(list(views.values()), axis=0)
     groups = [group for family in families for group in _group(family, test, watched)]
     groups.sort(key=_rarity)
-    groups = [group for group in groups if _chance(group) >= min(MIN_PROBABILITY, _chance(groups[0]))]
+    groups = [
+        group for group in groups if _chance(group) >= min(MIN_PROBABILITY, _chance(groups[0]))
+    ]
 
     total = sum(_chance(group) for group in groups)
     poses = []

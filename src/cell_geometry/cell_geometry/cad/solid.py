@@ -34,11 +34,15 @@ def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid
 
     notes = []
     if mesh.body_count > 1:
-        notes.append(f"Its {mesh.body_count} shells (bodies or cavities) are taken as one rigid part.")
+        notes.append(
+            f"Its {mesh.body_count} shells (bodies or cavities) are taken as one rigid part."
+        )
     if not mesh.is_watertight:
         notes.append("The surface is not closed, so the centre of mass is an estimate.")
     volume, centre = _mass_properties(mesh)
-    return Solid(trimesh.Trimesh(mesh.vertices - centre, mesh.faces, process=False), volume, tuple(notes))
+    return Solid(
+        trimesh.Trimesh(mesh.vertices - centre, mesh.faces, process=False), volume, tuple(notes)
+    )
 
 
 def _welded(vertices: Floats, faces: Ints) -> trimesh.Trimesh:

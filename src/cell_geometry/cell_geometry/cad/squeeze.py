@@ -19,11 +19,15 @@ from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
 from cell_core.parts import Grasp
 from cell_core.poses import planar, transform
+from cell_geometry.cad.surface import beyond
 
+UP = np.array([0, 0, 1.0])
 MARGIN = 0.0015
 """Kept free below, beside and above the fingers, for errors in the part's pose."""
 TOUCH = 5e-5
 """Material this close to a pad bears on it."""
+FACET = 0.003
+"""A patch this short may be one facet of a curve, which touches at a point."""
 MIN_DEPTH = 0.001
 """The least height of a part that the fingers must overlap."""
 MAX_STEP = 0.001
@@ -59,14 +63,16 @@ class Level:
 
     def __init__(self, placed: trimesh.Trimesh, tip: float) -> None:
         self.tip = tip
-        self.within_reach = _above(placed, tip)
-        self.in_the_way = _above(placed, tip - MARGIN)
+        self.within_reach = beyond(placed.triangles, UP, tip)
+        self.in_the_way = beyond(placed.triangles, UP, tip - MARGIN)
 
 
 class Approach:
     """The grasps of one height and one closing direction."""
 
-    def __init__(self, level: Level, yaw: float, centre: Floats, mass: float, tool: ToolConfig) -> None:
+    def __init__(
+        self, level: Level, yaw: float, centre: Floats, mass: float, tool: ToolConfig
+    ) -> None:
         self._turn = planar(0, 0, 0, -yaw)
         self._within_reach = _Triangles(transform(self._turn, level.within_reach))
         self._in_the_way = _Triangles(transform(self._turn, level.in_the_way))
@@ -118,7 +124,8 @@ class Approach:
         overlap, middle = np.maximum(high - low, 0), (low + high) / 2
         off_u, off_v = abs(self._centre[0] - u), abs(self._centre[1] - middle[0])
         # Friction spread along a patch acts at a quarter of its length from the middle.
-        radius = np.mean([np.linalg.norm(side.high - side.low) for side in (near, far)]) / 4
+        length = np.mean([np.linalg.norm(side.high - side.low) for side in (near, far)])
+        radius = (float(length) - FACET) / 4
         twist = self._weight * off_v / (grip * max(radius, 5 * TOUCH))
         roll = self._weight * off_u / (grip * width / 2 + tool.force * overlap[1] / 2)
         load = math.hypot(self._weight / grip + roll, twist)
@@ -130,8 +137,13 @@ class Approach:
         quality = (0.4 + 0.6 * patch) * balance * (1 - 0.8 * lean) * (1 - 0.5 * load)
         x, y = np.array([u, v]) @ self._turn[:2, :2]
         return Grasp(
-            x=float(x), y=float(y), z=self._tip, yaw=self._yaw, width=width,
-            opening=float(min(opening, tool.stroke)), quality=float(quality),
+            x=float(x),
+            y=float(y),
+            z=self._tip,
+            yaw=self._yaw,
+            width=width,
+            opening=float(min(opening, tool.stroke)),
+            quality=float(quality),
         )
 
     def _contact(self, points: Floats, v: float, side: int) -> _Contact:
@@ -140,12 +152,16 @@ class Approach:
         patch = points[gaps <= TOUCH, 1:]
         low, high = patch.min(axis=0), patch.max(axis=0)
 
-        # Where the pad's own edge does the touching, the normal is that of the part's slope.
+        # Where the pad's edge does the touching, or soon would, the normal is that of the part's slope.
         half = self._tool.finger[1] / 2
         slants = [0.0]
-        for inward in (points[:, 1] - (v - half), v + half - points[:, 1], points[:, 2] - self._tip):
-            inside = inward > MIN_DEPTH / 2
-            if inward[gaps.argmin()] < TOUCH:
+        for inward, margin in (
+            (points[:, 1] - (v - half), MARGIN),
+            (v + half - points[:, 1], MARGIN),
+            (points[:, 2] - self._tip, MIN_DEPTH / 2),
+        ):
+            inside = inward > margin
+            if inward[gaps <= TOUCH].max() <= margin:
                 slants.append((gaps[inside] / inward[inside]).min(initial=1e3))
         return _Contact(float(side * reach.max()), low, high, math.hypot(*slants))
 
@@ -174,13 +190,6 @@ def _across_corners(points: Floats, width: float) -> bool:
     """Whether the gap shrinks if the part turns either way. A tessellated circle's hardly does."""
     cos, sin = math.cos(math.radians(12)), math.sin(math.radians(12))
     return bool(np.ptp(points[:, :2] @ [[cos, cos], [sin, -sin]], axis=0).max() < 0.988 * width)
-
-
-def _above(mesh: trimesh.Trimesh, height: float) -> Floats:
-    vertices, faces, _ = trimesh.intersections.slice_faces_plane(
-        mesh.vertices, mesh.faces, np.array([0.0, 0, 1]), np.array([0, 0, height])
-    )
-    return np.asarray(vertices[faces])
 
 
 def _runs(u: Floats, room: float) -> list[tuple[float, float]]:

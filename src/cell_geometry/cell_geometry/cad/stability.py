@@ -52,12 +52,16 @@ def equilibria(vertices: Floats) -> list[Equilibrium]:
     crests = np.hypot(heights[:, None], np.minimum(overhang, 0))
     back = (hull.neighbors[hull.neighbors] == faces[:, None, None]).argmax(axis=2)
     rises_both_ways = (overhang < 0) & (overhang[hull.neighbors, back] < 0)
-    crests = np.where(rises_both_ways, crests, np.maximum(heights[:, None], heights[hull.neighbors]))
+    crests = np.where(
+        rises_both_ways, crests, np.maximum(heights[:, None], heights[hull.neighbors])
+    )
     pairs = np.stack([np.repeat(basins, 3), basins[hull.neighbors].ravel()], axis=1)
 
     owners = _drain_shallow(heights[floors], pairs, crests.ravel())
     chances = np.bincount(owners[basins], _solid_angles(corners)) / (4 * math.pi)
-    found = [Equilibrium(-down[floors[basin]], float(chances[basin])) for basin in np.unique(owners)]
+    found = [
+        Equilibrium(-down[floors[basin]], float(chances[basin])) for basin in np.unique(owners)
+    ]
     return sorted(found, key=lambda rest: (-round(rest.probability, 6), *-rest.up[::-1].round(6)))
 
 

@@ -49,3 +49,11 @@ def strays(mesh: trimesh.Trimesh, points: Floats, normals: Floats, tolerance: fl
         sideways = np.cos(angle) * first[stray] + np.sin(angle) * second[stray]
         stray[stray] = cast(mesh, sunk[stray], sideways)[0] > tolerance
     return stray
+
+
+def beyond(triangles: Floats, normal: Floats, offset: float) -> Floats:
+    """What is left of triangles, (n, 3, 3), on the side of a plane that its normal points to."""
+    vertices = triangles.reshape(-1, 3)
+    faces = np.arange(len(vertices)).reshape(-1, 3)
+    kept = trimesh.intersections.slice_faces_plane(vertices, faces, normal, offset * normal)
+    return np.asarray(kept[0][kept[1]])

@@ -100,7 +100,9 @@ class SymmetryTest:
     def _outline(self, frame: Floats) -> Floats:
         """How far the part reaches from the z axis in each heading."""
         flat = transform(frame, self._hull)[:, :2]
-        reach: Floats = (flat[ConvexHull(flat).vertices] @ [np.cos(HEADINGS), np.sin(HEADINGS)]).max(0)
+        reach: Floats = (
+            flat[ConvexHull(flat).vertices] @ [np.cos(HEADINGS), np.sin(HEADINGS)]
+        ).max(0)
         return reach
 
     def _best_suited(self, turns: list[Floats], witnesses: Ints) -> int:

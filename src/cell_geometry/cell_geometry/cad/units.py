@@ -50,13 +50,16 @@ def choose_scale(name: str, extents: Floats, declared: float | None, stated: str
             f"must be {POSSIBLE[0] * 1000:g} to {POSSIBLE[1] * 1000:g} mm"
         )
     else:
-        fits = [unit for unit, to_m in METRES_PER_UNIT.items() if _within(PLAUSIBLE, extents * to_m)]
+        fits = [
+            unit for unit, to_m in METRES_PER_UNIT.items() if _within(PLAUSIBLE, extents * to_m)
+        ]
         if len(fits) == 1 and fits[0] in INFERABLE:
             reason = f"{preamble}; only {fits[0]} gives a plausible part."
             return Scale(METRES_PER_UNIT[fits[0]], reason)
         problem = f"{preamble}, and its size does not settle the unit"
     choices = "; ".join(
-        f"--units {unit} for {format_size(extents * to_m)}" for unit, to_m in METRES_PER_UNIT.items()
+        f"--units {unit} for {format_size(extents * to_m)}"
+        for unit, to_m in METRES_PER_UNIT.items()
     )
     raise UserError(f"{name}: {problem}. Give {choices}.")
 
