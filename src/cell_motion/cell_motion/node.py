@@ -20,7 +20,7 @@ from cell_motion import drivers
 from cell_motion.arm import Motion
 from cell_motion.latch import Cancelled
 from cell_ros import qos, topics
-from cell_ros.answers import answering
+from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.moves import from_blocks, from_held, from_move
@@ -133,12 +133,7 @@ class MotionNode(CellNode):
                     work, handle.request, result, lambda: handle.is_cancel_requested
                 )
             self._publish_fault()
-            if result.code == Code.OK:
-                handle.succeed()
-            elif handle.is_cancel_requested:
-                handle.canceled()
-            else:
-                handle.abort()
+            conclude(handle, result)
             self._open_goals -= 1
             return result
 

@@ -13,7 +13,6 @@ from cell_core.poses import planar
 from cell_geometry.kinematics import Kinematics
 from cell_motion.route import PLANNING_CLEARANCE, posture_on_branch
 from cell_motion.scene import Scene
-from cell_motion.search import Search
 
 DEADLINE = 3.0
 """Seconds of wall time."""
@@ -45,11 +44,14 @@ class BuiltInPlanner:
         obstruction = find_obstruction(scene, [start, goal])
         if obstruction is None:
             return [start, goal]
-        until = time.monotonic() + self._deadline
         for arch in _arches(scene.kinematics, start, goal):
             checkpoint()
             if find_obstruction(scene, arch) is None:
                 return arch
+        # roboplan takes seconds to import, and many cells never need it.
+        from cell_motion.search import Search
+
+        until = time.monotonic() + self._deadline
         search = Search(scene, start, goal)
         seeds = count()
         while time.monotonic() < until:
