@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from cell.environment import cell_variables
 from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE, config_path
@@ -36,7 +36,7 @@ class Bringup:
 
     parts: Path
     config: Path
-    mode: str
+    mode: Mode
     namespace: str
     gui: bool
     seed: int
@@ -62,12 +62,6 @@ def read_arguments(**given: object) -> Bringup:
 
     if text["mode"] not in MODES:
         raise UserError(f"There is no mode '{text['mode']}'. Choose {' or '.join(MODES)}.")
-    namespace = text["namespace"].strip("/")
-    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in namespace.split("/")):
-        raise UserError(
-            f"'{text['namespace']}' cannot be a namespace. "
-            "Use letters, digits and underscores, and start with a letter."
-        )
     if text["gui"].lower() not in ("true", "false"):
         raise UserError(f"gui must be true or false, not '{text['gui']}'.")
     if not text["seed"].isdecimal() or int(text["seed"]) > MAX_SEED:
@@ -76,8 +70,8 @@ def read_arguments(**given: object) -> Bringup:
     bringup = Bringup(
         parts=Path(text["parts"] or DEMO_BUNDLE).expanduser().resolve(),
         config=config_path(text["config"]),
-        mode=text["mode"],
-        namespace=namespace,
+        mode=cast(Mode, text["mode"]),
+        namespace=read_namespace(text["namespace"]),
         gui=text["gui"].lower() == "true",
         seed=int(text["seed"]),
         film=_output_file(text["film"]),
@@ -86,6 +80,16 @@ def read_arguments(**given: object) -> Bringup:
     tool = load_config(bringup.config).tool
     load_bundle(bringup.parts).check_tool(tool)
     return bringup
+
+
+def read_namespace(text: str) -> str:
+    namespace = text.strip("/")
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in namespace.split("/")):
+        raise UserError(
+            f"'{text}' cannot be a namespace. "
+            "Use letters, digits and underscores, and start with a letter."
+        )
+    return namespace
 
 
 def nodes(bringup: Bringup) -> list[NodeSpec]:

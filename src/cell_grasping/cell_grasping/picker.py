@@ -33,6 +33,8 @@ class Placed:
     """Where the part lay."""
     target: str
     tries: int
+    seconds: float
+    """From request to ready."""
 
 
 class Picker:
@@ -70,22 +72,18 @@ class Picker:
             self.targets.choose(part, target)
         elif target:
             self.targets.check(target)
-        self._arm.joints()
-        if transfer := self._still_held(part, target):
-            self._deliver(transfer)
-            return Placed(transfer.placement, transfer.target, 1)
-
-        tries = 1
-        while True:
+        self._arm.joints()  # Fails while a fault is latched.
+        start, tries = self._clock.now(), 1
+        transfer = self._still_held(part, target)
+        while transfer is None:
             try:
                 transfer = self._pick(part, target)
-                break
             except Failure as failure:
                 if failure.code not in WORTH_RETRYING or tries == self._config.grasping.tries:
                     raise
                 tries += 1
         self._deliver(transfer)
-        return Placed(transfer.placement, transfer.target, tries)
+        return Placed(transfer.placement, transfer.target, tries, self._clock.now() - start)
 
     def clear_table(self, on_placed: Callable[[Placed], None]) -> None:
         """Returns once no taught part is left, and fails if one is left that cannot be taken."""

@@ -9,7 +9,7 @@ from cell_core.arrays import Floats, Image
 
 # Grey levels per pixel, over three channels. An edge this faint counts half in a clean image; in a
 # noisy or textured one it must also stand out from the median gradient.
-FAINT_GRADIENT = 2.5
+FAINT_GRADIENT = 1.5
 NOISE_MULTIPLE = 1.5
 # An edge counts half when it is turned by about 20 degrees from the model's.
 MISALIGNMENT_PENALTY = 8.0

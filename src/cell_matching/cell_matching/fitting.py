@@ -12,9 +12,16 @@ from cell_geometry.edges import EdgeModel
 from cell_matching.estimate import STEP
 from cell_matching.evidence import Crossings, Gradients
 
-# The search about the first estimate, in pixels of shift and of turn at the part's rim.
-SEARCH_GRID = np.array(list(itertools.product(*[np.arange(-3, 3.1, 1.5)] * 2, range(-5, 6))))
-SEARCH_REACH = 8
+
+def _grid(shift: float, turn: float, step: float) -> Floats:
+    shifts, turns = (np.arange(-limit, limit + step / 2, step) for limit in (shift, turn))
+    return np.array(list(itertools.product(shifts, shifts, turns)), np.float32)
+
+
+# Searches about an estimate, in pixels of shift and of turn at the part's rim.
+NEAR = _grid(shift=3, turn=4.5, step=1.5)
+WIDE = _grid(shift=10.5, turn=4.5, step=1.5)
+FINE = _grid(shift=3, turn=4, step=1)
 # How far an image edge may lie from the model's and still be taken for it, in pixels.
 SEARCH_TOLERANCE = 1.2
 FIT_TOLERANCES = (1.0, 0.7, 0.6)
@@ -30,7 +37,7 @@ class Fit:
     pose: Floats
     """x, y and yaw in the world."""
     score: float
-    """The share of the outline that was found."""
+    """The share found of the outline or of all edges, whichever is greater."""
     evidence: float
     """Pixels of edge found beyond chance. Of two readings of one object, the truer has more."""
 
@@ -64,18 +71,19 @@ class EdgeFitter:
         moves = np.broadcast_arrays(np.zeros(3), tangents[kept], np.eye(3)[0], np.eye(3)[1], swing)
         self._probes = points + STEP * np.stack(moves)
 
-    def search(self, gradients: Gradients, pose: Floats) -> Floats:
+    def search(self, gradients: Gradients, pose: Floats, grid: Floats) -> Floats:
         """The best pose on a grid about this one."""
-        crossings, slopes, unit = self._measure(gradients, pose, SEARCH_REACH)
-        stations = np.arange(-SEARCH_REACH, SEARCH_REACH + 1, dtype=np.float32)
+        reach = int(grid[-1].sum()) - 2
+        crossings, slopes, unit = self._measure(gradients, pose, reach)
+        stations = np.arange(-reach, reach + 1, dtype=np.float32)
         table = crossings.strengths @ _bell(stations[:, None] - stations, SEARCH_TOLERANCE)
         table = np.minimum(table, 1) * self._weights[:, None].astype(np.float32)
-        columns = np.clip(slopes @ SEARCH_GRID.T + SEARCH_REACH + 0.5, 0, 2 * SEARCH_REACH)
+        columns = np.clip(slopes.astype(np.float32) @ grid.T + (reach + 0.5), 0, 2 * reach)
         rows = np.arange(len(table))[:, None] * table.shape[1]
         totals = table.take(rows + columns.astype(np.intp)).sum(0)
         # Where the image cannot tell, as with the turn of a round part, stay put.
-        totals -= 0.02 * np.square(SEARCH_GRID).sum(1)
-        return np.asarray(pose + SEARCH_GRID[totals.argmax()] * unit)
+        totals -= 0.02 * np.square(grid).sum(1)
+        return np.asarray(pose + grid[totals.argmax()] * unit)
 
     def refine(self, gradients: Gradients, pose: Floats) -> Fit:
         """Gauss-Newton from a pose that is within a pixel or two."""
@@ -88,9 +96,10 @@ class EdgeFitter:
             step += np.linalg.solve(stiffness, slopes.T @ (pulls * gaps).sum(1))
         gaps = crossings.offsets - (slopes @ step)[:, None]
         support = (crossings.strengths * _bell(gaps, SCORE_TOLERANCE)).max(1)
+        found = support > CHANCE_SUPPORT
         return Fit(
             pose + step * unit,
-            score=float((support[self._outline] > CHANCE_SUPPORT).mean()),
+            score=float(max(found[self._outline].mean(), found.mean())),
             evidence=2 * float(self._weights @ (support - CHANCE_SUPPORT)),
         )
 

@@ -15,10 +15,14 @@ from cell_core.sightings import Guess, Orientation, Placement
 from cell_geometry.edges import EdgeModel, extreme_points
 from cell_matching.estimate import pose_from_box
 from cell_matching.evidence import Gradients
-from cell_matching.fitting import EdgeFitter, Fit
+from cell_matching.fitting import FINE, NEAR, WIDE, EdgeFitter, Fit
 
 # Pixels of matched edge that weigh as much as a factor e in the network's odds.
 PRIOR_WEIGHT = 4.0
+# Below this the network takes the object for no taught part, and chance must not overrule it.
+MIN_PROBABILITY = 0.25
+# A fit with a lower score may have settled beside the part, and earns a wider search.
+SURE_FIT = 0.85
 # With no fit to check it, the network's word is taken only where it has little doubt.
 MIN_UNCHECKED_PROBABILITY = 0.8
 
@@ -35,7 +39,7 @@ class Matcher:
     def place(self, image: Image, view: View, orientation: Orientation) -> Placement | None:
         """None if no guess fits the image."""
         guesses, box = orientation.guesses, orientation.detection.box
-        if not guesses:
+        if sum(guess.probability for guess in guesses) < MIN_PROBABILITY:
             return None
         if self._mode == "real-time":
             guess = guesses[0]
@@ -55,7 +59,11 @@ class Matcher:
     def _fit(self, gradients: Gradients, view: View, guess: Guess, box: Floats) -> Fit:
         pose = self._estimate(view, guess, box)
         fitter = self._fitter(view, guess, pose)
-        return fitter.refine(gradients, fitter.search(gradients, pose))
+        fit = fitter.refine(gradients, fitter.search(gradients, pose, NEAR))
+        if fit.score >= SURE_FIT or guess.probability < MIN_PROBABILITY:
+            return fit
+        pose = fitter.search(gradients, fitter.search(gradients, pose, WIDE), FINE)
+        return max(fit, fitter.refine(gradients, pose), key=lambda each: each.evidence)
 
     def _estimate(self, view: View, guess: Guess, box: Floats) -> Floats:
         hull = transform(self._rest_from_mesh(guess), self._hulls[guess.part])

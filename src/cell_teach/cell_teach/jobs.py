@@ -16,7 +16,8 @@ import cv2
 from cell_core.parts import Part
 from cell_teach.draft import Draft
 from cell_teach.synthetic.dataset import Dataset
-from cell_teach.synthetic.generator import ImageGenerator, Vantage
+from cell_teach.synthetic.generator import ImageGenerator
+from cell_geometry.vantage import Vantage
 
 ResultT = TypeVar("ResultT")
 
@@ -78,6 +79,7 @@ def generate(
 def train_networks(
     parts: Sequence[Part],
     vantage: Vantage,
+    weights: Path,
     draft: Draft,
     seed: int,
     seconds: float,
@@ -87,11 +89,11 @@ def train_networks(
 
     Two small networks on a core each get through more than one after the other on both.
     """
-    folders = (draft.pictures, draft.checkpoints, draft.bundle)
+    paths = (weights, draft.pictures, draft.checkpoints, draft.bundle)
     deadline = time.monotonic() + seconds
     with workers(len(NETWORKS)) as pool:
         jobs = [
-            pool.submit(_train, name, parts, vantage, *folders, seed, deadline) for name in NETWORKS
+            pool.submit(_train, name, parts, vantage, *paths, seed, deadline) for name in NETWORKS
         ]
         return dict(zip(NETWORKS, gather(jobs, tick), strict=True))
 
@@ -128,6 +130,7 @@ def _train(
     name: str,
     parts: Sequence[Part],
     vantage: Vantage,
+    weights: Path,
     pictures: Path,
     checkpoints: Path,
     bundle: Path,
@@ -137,14 +140,12 @@ def _train(
     # Imported here, so that only the two processes that train pay for torch.
     import torch
 
-    from cell_teach.training.backbone import fetch_weights
     from cell_teach.training.detection import DetectionLesson
     from cell_teach.training.loop import train
     from cell_teach.training.orientation import OrientationLesson
 
     torch.set_num_threads(max(1, CORES // len(NETWORKS)))
     torch.manual_seed(seed)
-    weights = fetch_weights()
     lesson = (
         DetectionLesson(parts, vantage, weights)
         if name == "detector"

@@ -8,7 +8,17 @@ import sys
 from dataclasses import dataclass
 
 COMMANDS = {
+    "demo": "Start the simulated cell, clear its table and save a picture.",
+    "inspect": "Show the size, resting poses and grasps of the part in a CAD file.",
+    "teach": "Make a part bundle from CAD files.",
+    "detect": "Find a bundle's parts in image files.",
     "up": "Start the cell, and run it until Ctrl-C.",
+    "grasp": "Have the running cell pick and place a part.",
+    "stop": "Brake the arm, and keep it still until a reset.",
+    "reset": "Clear a stop or a fault. Nothing moves.",
+    "empty": "Declare that the parts have been taken off the targets.",
+    "status": "Show what the running cell is doing.",
+    "bench": "Run a benchmark in simulation.",
     "test": "Run the tests. Further arguments go to pytest.",
 }
 

@@ -4,16 +4,13 @@ import argparse
 import time
 
 from cell.commands import Result, progress
+from cell.commands._options import add_graph_options
 from cell.graph import ARGUMENTS, read_arguments
 from cell.supervisor import POLL, supervise
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for name, (default, meaning) in ARGUMENTS.items():
-        if default == "false":
-            parser.add_argument(f"--{name}", action="store_true", help=meaning)
-        else:
-            parser.add_argument(f"--{name}", help=meaning + (default and f" Default: {default}."))
+    add_graph_options(parser, *ARGUMENTS)
 
 
 def run(arguments: argparse.Namespace) -> Result:

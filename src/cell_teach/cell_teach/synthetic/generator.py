@@ -10,18 +10,15 @@ from numpy.random import Generator
 
 from cell_core.arrays import Floats, Image
 from cell_core.camera import Intrinsics, View
-from cell_core.config import CellConfig
-from cell_core.errors import Failure, UserError
 from cell_core.parts import Mesh, Part
 from cell_core.poses import from_rpy, planar, transform
-from cell_geometry.kinematics import Kinematics
+from cell_geometry.vantage import Vantage
 from cell_orientation.estimator import pose_classes
 from cell_teach.synthetic.appearance import degrade, log_uniform, random_light, random_material
 from cell_teach.synthetic.distractors import random_distractor
 from cell_teach.synthetic.renderer import Body, Renderer
 from cell_teach.synthetic.textures import random_texture
 
-MAX_WIDTH = 960
 TEXTURES = 120
 DISTRACTORS = 200
 DISTRACTOR_SHARE = 0.25
@@ -45,40 +42,6 @@ class Label:
     """The convex hull of every vertex's pixel, which gives the exact box under any turn."""
     angles: Floats
     """Directions in the image of the resting frame's x axis and its symmetric copies."""
-
-
-@dataclass(frozen=True)
-class Vantage:
-    """How the cell's camera sees the middle of the pick region."""
-
-    width: int
-    height: int
-    focal_length: float
-    distance: float
-    tilt: float
-
-    @property
-    def metres_per_pixel(self) -> float:
-        return self.distance / self.focal_length
-
-
-def vantage_of(config: CellConfig) -> Vantage:
-    camera = config.camera
-    pose = Kinematics(config).camera_pose(np.array(config.arm.viewing_joints))
-    view = View(camera.nominal, pose)
-    try:
-        corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [camera.width, camera.height]
-        view.on_plane(corners, config.table.height)
-    except Failure as failure:
-        raise UserError(failure.message) from failure
-    shrink = min(1.0, MAX_WIDTH / camera.width)
-    return Vantage(
-        round(camera.width * shrink),
-        round(camera.height * shrink),
-        camera.focal_length * shrink,
-        distance=float((config.table.height - pose[2, 3]) / pose[2, 2]),
-        tilt=math.acos(min(1.0, -pose[2, 2])),
-    )
 
 
 class ImageGenerator:

@@ -19,7 +19,8 @@ from cell_core.bundle import DETECTOR, DETECTOR_WEIGHTS
 from cell_core.parts import Part
 from cell_detection.detector import PADDING_GREY
 from cell_teach.synthetic.dataset import Dataset
-from cell_teach.synthetic.generator import Label, Vantage
+from cell_teach.synthetic.generator import Label
+from cell_geometry.vantage import Vantage
 from cell_teach.training.backbone import Backbone
 from cell_teach.training.loop import Lesson, augment, export_onnx
 

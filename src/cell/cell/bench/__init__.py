@@ -1,0 +1,1 @@
+"""Benchmarks, and the judge that reads the simulator's state."""

@@ -1,0 +1,27 @@
+"""What the commands that operate a running cell share."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cell.commands import Result
+from cell.commands._options import add_graph_options
+from cell.graph import read_namespace
+from cell.remote import RemoteCell
+from cell_ros.client import client_node
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_graph_options(parser, "namespace")
+
+
+@contextmanager
+def connect(arguments: argparse.Namespace) -> Iterator[RemoteCell]:
+    with client_node(read_namespace(arguments.namespace)) as node:
+        yield RemoteCell(node)
+
+
+def trigger(arguments: argparse.Namespace, service: str) -> Result:
+    with connect(arguments) as cell:
+        message = cell.trigger(service)
+    return Result(message, {"success": True, "code": 0, "message": message})

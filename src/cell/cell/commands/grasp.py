@@ -1,0 +1,19 @@
+"""`cell grasp`: have the running cell pick and place one part."""
+
+import argparse
+
+from cell.commands import Result, _operating
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("part", nargs="?", default="", help="any part, if not given")
+    parser.add_argument("--target", default="", help="the part's default, if not given")
+    _operating.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> Result:
+    with _operating.connect(arguments) as cell:
+        placed = cell.grasp(arguments.part, arguments.target)
+    message = f"Placed '{placed.part}' on target '{placed.target}' in {placed.seconds:.1f} s."
+    details = {key: getattr(placed, key) for key in ("part", "target", "tries", "seconds")}
+    return Result(message, {"success": True, "code": 0, "message": message, **details})

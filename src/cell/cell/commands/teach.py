@@ -1,0 +1,45 @@
+"""`cell teach`: from CAD files to a part bundle."""
+
+import argparse
+from pathlib import Path
+
+from cell.commands import Result
+from cell.commands._options import add_graph_options, between
+from cell.resources import config_path
+from cell_core.bundle import REPORT
+from cell_core.config import load_config
+from cell_geometry.cad.units import METRES_PER_UNIT
+
+DEFAULT_MINUTES = 15
+MAX_MINUTES = 24 * 60
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cad", nargs="+", type=Path, help="a part is named after its file")
+    parser.add_argument("--out", required=True, type=Path, help="the bundle to make, a folder")
+    parser.add_argument("--units", choices=METRES_PER_UNIT, help="of files that declare none")
+    parser.add_argument(
+        "--minutes",
+        type=between(float, 1, MAX_MINUTES),
+        default=DEFAULT_MINUTES,
+        help=f"time for the whole command; default: {DEFAULT_MINUTES}",
+    )
+    add_graph_options(parser, "config")
+    parser.add_argument("--seed", type=between(int, 0, 2**31), default=0, help="of the pictures")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing bundle")
+
+
+def run(arguments: argparse.Namespace) -> Result:
+    from cell.teaching import Order, teach
+
+    config = load_config(config_path(arguments.config))
+    out = arguments.out.resolve()
+    order = Order(arguments.cad, config, arguments.units, arguments.minutes, arguments.seed)
+    record = teach(order, out, overwrite=arguments.overwrite)
+    lines = [f"Taught in {record['seconds'] / 60:.1f} minutes. In a simulated rehearsal:"]
+    lines += [
+        f"  {name}: {scores['successes']} of {scores['attempts']} placed"
+        for name, scores in record["rehearsal"].items()
+    ]
+    lines += [f"Pictures and scores: {out / REPORT}", f"Run it: ./cell demo --parts {arguments.out}"]
+    return Result("\n".join(lines), {"bundle": str(out), **record})

@@ -1,0 +1,58 @@
+"""The cell's own logic wired together in one process, with no ROS."""
+
+from collections.abc import Callable
+
+from cell_core.arrays import Image
+from cell_core.bundle import Bundle
+from cell_core.camera import View
+from cell_core.config import CellConfig, Mode
+from cell_core.sightings import Sighting
+from cell_detection.detector import Detector
+from cell_grasping.picker import Picker
+from cell_localization.sighting import make_sighting
+from cell_matching.matcher import Matcher
+from cell_motion.arm import Motion
+from cell_orientation.estimator import OrientationEstimator
+from cell_sim.drivers import Drivers
+from cell_sim.world import World
+
+
+class Pipeline:
+    """The four perception stages, from an image to things on the table."""
+
+    def __init__(self, config: CellConfig, bundle: Bundle, mode: Mode) -> None:
+        self._config = config
+        self.detector = Detector(bundle, config.perception.min_score)
+        self._estimator = OrientationEstimator(bundle)
+        self._matcher = Matcher(bundle, config, mode)
+
+    def see(self, stamp: float, image: Image, view: View) -> Sighting:
+        orientations = self._estimator.estimate(image, self.detector.detect(image))
+        placements = [self._matcher.place(image, view, each) for each in orientations]
+        return make_sighting(self._config, stamp, view, orientations, placements)
+
+
+class SimulatedCell:
+    """Implements `Perception` for its own picker, from the simulated camera's images alone."""
+
+    def __init__(self, config: CellConfig, bundle: Bundle, mode: Mode, watch: Callable[[Image, View, Sighting], None] = lambda *_: None) -> None:
+        """`watch` is shown every frame that the picker uses."""
+        bundle.check_tool(config.tool)
+        self._watch = watch
+        self.world = World(config, bundle.parts)
+        drivers = self._drivers = Drivers(self.world)
+        self.clock = drivers.clock
+        self.pipeline = Pipeline(config, bundle, mode)
+        self.motion = Motion(config, drivers.controller, drivers.fingers, self.clock)
+        self.picker = Picker(config, bundle, self, self.motion, self.motion, self.clock)
+
+    def capture(self, after: float) -> tuple[float, Image, View]:
+        frame = self._drivers.camera.capture(after)
+        view = View(frame.intrinsics, self.world.kinematics.camera_pose(frame.joints))
+        return frame.stamp, frame.image, view
+
+    def locate(self, after: float) -> Sighting:
+        stamp, image, view = self.capture(after)
+        sighting = self.pipeline.see(stamp, image, view)
+        self._watch(image, view, sighting)
+        return sighting

@@ -1,0 +1,49 @@
+"""A running cell, as the commands operate it over ROS."""
+
+from collections import deque
+from collections.abc import Callable
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from cell_core.errors import Code, Failure
+from cell_interfaces.action import ClearTable, PickAndPlace
+from cell_interfaces.msg import Placed, State
+from cell_ros import qos, topics
+from cell_ros.answers import succeeded
+from cell_ros.calls import Action, Service, wait_until
+
+# Wall seconds.
+FIND_TIMEOUT = 10.0
+PICK_TIMEOUT = 600.0
+CLEAR_TIMEOUT = 3600.0
+
+
+class RemoteCell:
+    def __init__(self, node: Node) -> None:
+        self._pick = Action(node, PickAndPlace, topics.PICK_AND_PLACE)
+        self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
+        triggers = (topics.STOP, topics.RESET, topics.EMPTY_TARGETS)
+        self._triggers = {name: Service(node, Trigger, name) for name in triggers}
+        self._states: deque[State] = deque(maxlen=1)
+        node.create_subscription(State, topics.STATE, self._states.append, qos.LATCHED)
+
+    def grasp(self, part: str = "", target: str = "") -> Placed:
+        """As an action, so that Ctrl-C stops the arm."""
+        goal = self._pick.send(PickAndPlace.Goal(part=part, target=target), FIND_TIMEOUT)
+        return succeeded(goal.wait(PICK_TIMEOUT).result).placed
+
+    def clear_table(self, on_phase: Callable[[str], None]) -> ClearTable.Result:
+        goal = self._clear.send(ClearTable.Goal(), FIND_TIMEOUT, lambda news: on_phase(news.phase))
+        return goal.wait(CLEAR_TIMEOUT).result
+
+    def trigger(self, name: str) -> str:
+        """Call stop, reset or empty_targets, and return its answer."""
+        response = self._triggers[name].call(Trigger.Request(), FIND_TIMEOUT)
+        if not response.success:
+            raise Failure(Code.BUSY, response.message)
+        return str(response.message)
+
+    def state(self) -> State:
+        wait_until(lambda: self._states, FIND_TIMEOUT, "No cell answers. Start one with `cell up`.")
+        return self._states[-1]

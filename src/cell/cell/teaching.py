@@ -1,0 +1,149 @@
+"""The course of `cell teach`: analyse, generate, train, rehearse and report, within a set time."""
+
+import hashlib
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from cell.rehearsal import rehearse
+from cell.report import write_report
+from cell_core.bundle import MANIFEST, load_bundle, write_parts
+from cell_core.config import CellConfig
+from cell_core.errors import UserError
+from cell_core.parts import Part
+from cell_geometry.cad.analysis import Analysis, examine
+from cell_geometry.cad.summary import as_text
+from cell_geometry.vantage import Vantage, vantage_of
+from cell_teach import jobs
+from cell_teach.draft import Draft
+from cell_teach.weights import fetch_weights
+
+MAX_PARTS = 50
+# Pictures are drawn no wider, whatever the camera: the networks shrink them further anyway.
+MAX_PICTURE_WIDTH = 960
+MIN_PART_PIXELS = 12
+# Shares of the whole time. Training takes what is left.
+GENERATION_SHARE = 0.1
+REHEARSAL_SHARE = 0.07
+MAX_REHEARSAL_SECONDS = 120.0
+# Export, the last rehearsed pick and the report.
+CLOSING_SECONDS = 12.0
+
+
+@dataclass(frozen=True)
+class Order:
+    cad: Sequence[Path]
+    config: CellConfig
+    units: str | None
+    minutes: float
+    seed: int
+
+
+def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
+    """Make the bundle, or finish one that was interrupted, and return its record."""
+    config, total = order.config, order.minutes * 60
+    vantage = vantage_of(config).at_most(MAX_PICTURE_WIDTH)
+    draft = Draft(out, _fingerprint(order), overwrite=overwrite)
+    if draft.resumed and (draft.bundle / MANIFEST).is_file():
+        _say(f"Going on from {draft.seconds / 60:.1f} minutes into an earlier run.")
+        parts = list(load_bundle(draft.bundle).parts.values())
+    else:
+        parts = _analyse(order, vantage)
+    weights = fetch_weights()
+    draft.open()
+    write_parts(draft.bundle, parts, config.tool, {})
+
+    rehearsal_seconds = min(REHEARSAL_SHARE * total, MAX_REHEARSAL_SECONDS)
+    with _progress(draft, total) as stage:
+        seconds = 0 if any(draft.checkpoints.iterdir()) else GENERATION_SHARE * total
+        tick = stage("Drawing pictures")
+        pictures = jobs.generate(parts, vantage, draft, order.seed, seconds, tick)
+
+        seconds = total - draft.seconds - rehearsal_seconds - CLOSING_SECONDS
+        tick = stage("Training")
+        steps = jobs.train_networks(parts, vantage, weights, draft, order.seed, seconds, tick)
+
+        tick = stage("Rehearsing")
+        deadline = time.monotonic() + rehearsal_seconds
+        rehearsal = rehearse(config, load_bundle(draft.bundle), deadline, tick)
+
+    record = {
+        "seed": order.seed,
+        "minutes": order.minutes,
+        "seconds": round(draft.seconds, 1),
+        "pictures": pictures,
+        "steps": steps,
+        "metres_per_pixel": vantage.metres_per_pixel,
+        "rehearsal": rehearsal.scores,
+    }
+    write_report(draft, parts, config.tool, record, rehearsal)
+    write_parts(draft.bundle, parts, config.tool, record)
+    draft.publish()
+    return record
+
+
+def _fingerprint(order: Order) -> str:
+    """Equal for two runs if one can finish the other. The time allowed may differ."""
+    names = [path.stem for path in order.cad]
+    if len(names) > MAX_PARTS:
+        raise UserError(f"A bundle holds at most {MAX_PARTS} parts, not {len(names)}.")
+    for name in names:
+        if names.count(name) > 1:
+            raise UserError(f"Two files would both give a part called '{name}'. Rename one.")
+    try:
+        files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in order.cad]
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    settings = [names, files, order.config.model_dump(), order.units, order.seed]
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()
+
+
+def _analyse(order: Order, vantage: Vantage) -> list[Part]:
+    """Every fault in the input, and every pose that cannot be held, is told before training."""
+    _say("Analysing the CAD files.")
+    with jobs.workers(min(jobs.CORES, len(order.cad))) as pool:
+        running = [pool.submit(examine, path, order.config, order.units) for path in order.cad]
+        analyses: list[Analysis] = jobs.gather(running, lambda: None)
+    for analysis in analyses:
+        _say(as_text(analysis) + "\n")
+        pixels = analysis.extents.max() / vantage.metres_per_pixel
+        if not MIN_PART_PIXELS <= pixels <= vantage.height:
+            raise UserError(
+                f"The camera would see '{analysis.part.name}' {pixels:.0f} pixels long, and needs "
+                f"{MIN_PART_PIXELS} to {vantage.height}. Check the part's size above and --units, "
+                "or give a --config whose camera suits it."
+            )
+    return [analysis.part for analysis in analyses]
+
+
+@contextmanager
+def _progress(draft: Draft, total: float) -> Iterator[Callable[[str], Callable[[], None]]]:
+    """Gives a function that names a stage and returns the tick to call during it."""
+    # A log file gets a line each half minute; a terminal, one line that moves.
+    interval = 1 if sys.stderr.isatty() else 30
+    layout = "{desc:<17}{percentage:3.0f}%|{bar}|{postfix}"
+    with tqdm(total=total, bar_format=layout, mininterval=interval, maxinterval=interval) as bar:
+
+        def tick() -> None:
+            draft.note_time()
+            spent = min(draft.seconds, total)
+            bar.set_postfix_str(f"{tqdm.format_interval(total - spent)} left", refresh=False)
+            bar.update(spent - bar.n)
+
+        def stage(name: str) -> Callable[[], None]:
+            tick()
+            bar.set_description_str(name)
+            return tick
+
+        yield stage
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

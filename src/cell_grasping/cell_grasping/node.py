@@ -1,0 +1,177 @@
+"""The operator's services and actions. One request runs at a time, in a worker thread."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from std_srvs.srv import Trigger
+
+from cell_core.errors import Code, Failure
+from cell_grasping.perception_adapter import RemotePerception
+from cell_grasping.picker import Picker, Placed
+from cell_interfaces import msg
+from cell_interfaces.action import ClearTable, PickAndPlace
+from cell_interfaces.srv import Grasp
+from cell_ros import qos, topics
+from cell_ros.answers import answering, conclude
+from cell_ros.calls import wait_until
+from cell_ros.clock import NodeClock
+from cell_ros.conversions import to_pose
+from cell_ros.motion_client import MotionClient
+from cell_ros.runtime import CellNode, run
+
+IDLE = "idle"
+REMEMBERED_REQUESTS = 10_000
+# Wall seconds.
+START_TIMEOUT = 120.0
+EXIT_TIMEOUT = 3.0
+
+
+class GraspingNode(CellNode):
+    def __init__(self) -> None:
+        super().__init__("grasping")
+        self.bundle.check_tool(self.config.tool)
+        self._cancelled = threading.Event()
+        self._motion = MotionClient(self, self._cancelled)
+        self._perception = RemotePerception(self)
+        self._picker = Picker(
+            self.config,
+            self.bundle,
+            self._perception,
+            self._motion,
+            self._motion,
+            NodeClock(self),
+            self._announce,
+        )
+        self._busy = False
+        self._goal: tuple[ServerGoalHandle, type] | None = None
+        """The running request, if it is an action, and the type of its feedback."""
+        self._answers: OrderedDict[str, tuple[Grasp.Request, Grasp.Response]] = OrderedDict()
+
+        self._state = msg.State(phase=IDLE, parts=list(self.bundle.parts))
+        self._states = self.create_publisher(msg.State, topics.STATE, qos.LATCHED)
+        self._publish()
+        self.create_subscription(msg.Fault, topics.FAULT, self._on_fault, qos.LATCHED)
+        self.create_service(Grasp, topics.GRASP, self._on_grasp)
+        self.create_service(Trigger, topics.EMPTY_TARGETS, self._on_empty_targets)
+        self._offer(PickAndPlace, topics.PICK_AND_PLACE, self._pick_and_place)
+        self._offer(ClearTable, topics.CLEAR_TABLE, self._clear_table)
+
+    def before_ready(self) -> None:
+        wait_until(self._motion.ready, START_TIMEOUT, "The motion node did not start.")
+        self._perception.service.wait_for_server(START_TIMEOUT)
+
+    def before_exit(self) -> None:
+        self._cancelled.set()
+        with suppress(Failure):
+            wait_until(lambda: not self._busy, EXIT_TIMEOUT, "The request did not end.")
+
+    async def _on_grasp(self, request: Grasp.Request, response: Grasp.Response) -> Grasp.Response:
+        if request.request_id in self._answers:
+            first, answer = self._answers[request.request_id]
+            if first == request:
+                return answer
+            response.code = int(Code.BAD_REQUEST)
+            response.message = f"The id '{request.request_id}' was used for another request."
+            return response
+        await self._run(self._pick_and_place, request, response)
+        # A request that was turned away as busy has not run, and may be sent again.
+        if request.request_id and response.code != Code.BUSY:
+            self._answers[request.request_id] = request, response
+            if len(self._answers) > REMEMBERED_REQUESTS:
+                self._answers.popitem(last=False)
+        return response
+
+    def _on_empty_targets(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if self._busy:
+            response.message = "The cell is busy. Wait until the request has ended."
+        else:
+            self._picker.targets.occupants.clear()
+            self._publish()
+            response.success, response.message = True, "Every target counts as empty."
+        return response
+
+    def _on_fault(self, fault: msg.Fault) -> None:
+        # A stop ends the request even if a reset follows before the arm is next asked to move.
+        if fault.code != Code.OK and self._busy:
+            self._cancelled.set()
+        self._state.fault = fault.message
+        self._publish()
+
+    def _offer(self, kind: Any, name: str, work: Callable[[Any, Any], None]) -> None:
+        async def execute(handle: ServerGoalHandle) -> Any:
+            result = kind.Result()
+            await self._run(work, handle.request, result, (handle, kind.Feedback))
+            conclude(handle, result)
+            return result
+
+        def cancel(handle: ServerGoalHandle) -> CancelResponse:
+            if self._goal and self._goal[0] is handle:
+                self._cancelled.set()
+            return CancelResponse.ACCEPT
+
+        ActionServer(self, kind, name, execute, cancel_callback=cancel)
+
+    async def _run(
+        self,
+        work: Callable[[Any, Any], None],
+        request: Any,
+        response: Any,
+        goal: tuple[ServerGoalHandle, type] | None = None,
+    ) -> None:
+        if self._busy:
+            response.code = int(Code.BUSY)
+            response.message = "The cell is working on another request. Ask again when it is done."
+            return
+        self._busy, self._goal = True, goal
+        self._cancelled.clear()
+        if goal and goal[0].is_cancel_requested:
+            self._cancelled.set()
+        with answering(response):
+            await self.in_thread(work, request, response)
+        response.success = response.code == Code.OK
+        self._busy, self._goal = False, None
+        state = self._state
+        state.phase, state.code, state.message = IDLE, response.code, response.message
+        self._publish()
+
+    def _pick_and_place(self, request: Any, response: Any) -> None:
+        placed = self._picker.grasp(request.part, request.target)
+        response.placed = self._describe(placed)
+        response.message = f"Placed '{placed.found.part}' on target '{placed.target}'."
+
+    def _clear_table(self, _: ClearTable.Goal, result: ClearTable.Result) -> None:
+        self._picker.clear_table(lambda placed: result.placed.append(self._describe(placed)))
+        result.message = f"No taught part is left. Placed {len(result.placed)}."
+
+    def _describe(self, placed: Placed) -> msg.Placed:
+        return msg.Placed(
+            part=placed.found.part,
+            target=placed.target,
+            resting_pose=placed.found.resting_pose,
+            picked_from=to_pose(placed.found.world_from_rest),
+            placed_at=to_pose(self.config.seat(placed.target)),
+            tries=placed.tries,
+            seconds=placed.seconds,
+        )
+
+    def _announce(self, phase: str) -> None:
+        if self._cancelled.is_set():
+            raise Failure(Code.STOPPED, self._state.fault or "The request was cancelled.")
+        self._state.phase = phase
+        self._publish()
+        if self._goal:
+            handle, feedback = self._goal
+            handle.publish_feedback(feedback(phase=phase))
+
+    def _publish(self) -> None:
+        self._state.occupied_targets = list(self._picker.targets.occupants)
+        self._states.publish(self._state)
+
+
+def main() -> None:
+    run(GraspingNode)

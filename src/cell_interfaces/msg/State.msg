@@ -1,0 +1,6 @@
+string phase  # idle, looking, reaching, gripping, carrying or withdrawing.
+string fault  # What is latched until reset; empty if nothing is.
+uint8 code  # Of the last request; see Code.
+string message
+string[] parts  # Taught.
+string[] occupied_targets

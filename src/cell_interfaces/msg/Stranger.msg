@@ -1,0 +1,3 @@
+# Something on the table that is no taught part, or does not fit its model.
+geometry_msgs/Point[] footprint  # Convex, in the world; z is unused.
+string resembles  # The part that it was taken for until matching refused it, if any.

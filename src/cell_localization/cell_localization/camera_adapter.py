@@ -1,0 +1,121 @@
+"""The camera as localization needs it: checked frames, and its pose at their stamps."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import TransformStamped
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from tf2_msgs.msg import TFMessage
+
+from cell_core.arrays import Floats
+from cell_core.camera import View
+from cell_core.errors import Code, Failure
+from cell_core.poses import invert
+from cell_geometry.kinematics import Kinematics
+from cell_localization.frames import StaticFrames
+from cell_localization.history import JointHistory
+from cell_ros import qos, topics
+from cell_ros.calls import wait_until
+from cell_ros.clock import NodeClock
+from cell_ros.conversions import from_transform, to_header, to_seconds, to_transform
+from cell_ros.demand import Demand
+from cell_ros.images import decode_camera_info, decode_colour
+from cell_ros.runtime import CellNode
+
+WORLD_FRAME = "base_link"
+OPTICAL_FRAME = "camera_color_optical_frame"
+# A stamp further ahead than this comes from another clock, and says nothing of a frame's age. s.
+MAX_LEAD = 0.5
+
+
+class Camera:
+    """Its waits block, so they are for worker threads."""
+
+    def __init__(self, node: CellNode) -> None:
+        self._node, self._clock = node, NodeClock(node)
+        self._timeout = node.config.perception.timeout
+        self._on_wrist = node.config.camera.mount == "wrist"
+        self._kinematics = Kinematics(node.config)
+        self._history = JointHistory()
+        self._static = StaticFrames()
+        self._infos: deque[CameraInfo] = deque(maxlen=1)
+        self._images: deque[Image] = deque(maxlen=1)
+        self._depths: deque[Image] = deque(maxlen=1)
+
+        self.colour = Demand(node, on_idle=self._images.clear)
+        self.colour.subscribe(Image, topics.COLOUR_IMAGE, self._images.append, qos.IMAGES)
+        self.colour.subscribe(CameraInfo, topics.CAMERA_INFO, self._infos.append, qos.SAMPLES)
+        self.depth = Demand(node, on_idle=self._depths.clear)
+        self.depth.subscribe(Image, topics.DEPTH_IMAGE, self._depths.append, qos.IMAGES)
+
+        node.create_subscription(TFMessage, "/tf_static", self._on_static, qos.LATCHED_BY_MANY)
+        if self._on_wrist:
+            node.create_subscription(JointState, topics.JOINT_STATES, self._on_joints, qos.SAMPLES)
+            self._frames = node.create_publisher(TFMessage, "/tf", qos.RELIABLE)
+        else:
+            self._frames = node.create_publisher(TFMessage, "/tf_static", qos.LATCHED)
+
+    def next_colour(self, after: float) -> Image:
+        image = self._next(self._images, after, topics.COLOUR_IMAGE)
+        decode_colour(image)  # Detection can only log a bad encoding; here it reaches the caller.
+        return image
+
+    def next_depth(self, after: float) -> Image:
+        return self._next(self._depths, after, topics.DEPTH_IMAGE)
+
+    def view_of(self, image: Image) -> tuple[View, CameraInfo]:
+        self._wait(lambda: self._infos, f"{topics.CAMERA_INFO} sent nothing")
+        info = self._infos[-1]
+        intrinsics = decode_camera_info(info)
+        intrinsics.check_fits(image.width, image.height)
+        joints: Floats = np.zeros(6)
+        if self._on_wrist:
+            stamp = to_seconds(image.header.stamp)
+            self._wait(lambda: self._history.reaches(stamp), f"{topics.JOINT_STATES} fell silent")
+            joints = self._history.at(stamp)
+        return View(intrinsics, self._kinematics.camera_pose(joints)), info
+
+    def _next(self, latest: deque[Image], after: float, topic: str) -> Image:
+        self._wait(
+            lambda: any(to_seconds(image.header.stamp) >= after for image in list(latest)),
+            f"{topic} sent no new frame",
+        )
+        image = latest[-1]
+        if (lead := to_seconds(image.header.stamp) - self._clock.now()) > MAX_LEAD:
+            raise Failure(
+                Code.STALE_CAMERA,
+                f"{topic} is stamped {lead:.1f} s ahead of the cell's clock, so its age is "
+                "unknown. Put the camera and the cell on one clock.",
+            )
+        return image
+
+    def _wait(self, condition: Callable[[], Any], what: str) -> None:
+        try:
+            wait_until(condition, self._timeout, f"{what} within {self._timeout:g} s.")
+        except Failure as failure:
+            raise Failure(Code.STALE_CAMERA, f"{failure} Check its driver and cable.") from None
+
+    def _on_static(self, message: TFMessage) -> None:
+        for link in message.transforms:
+            if link.header.frame_id != WORLD_FRAME:
+                pose = from_transform(link.transform)
+                self._static.add(link.header.frame_id, link.child_frame_id, pose)
+                if not self._on_wrist:
+                    self._publish_frame(0.0, np.zeros(6))
+
+    def _on_joints(self, message: JointState) -> None:
+        stamp = to_seconds(message.header.stamp)
+        self._history.add(stamp, message.name, message.position)
+        if self._frames.get_subscription_count() and self._history.reaches(stamp):
+            self._publish_frame(stamp, self._history.at(stamp))
+
+    def _publish_frame(self, stamp: float, joints: Floats) -> None:
+        root, root_from_optical = self._static.root_of(OPTICAL_FRAME)
+        if root != OPTICAL_FRAME:
+            pose = self._kinematics.camera_pose(joints) @ invert(root_from_optical)
+            link = TransformStamped(
+                header=to_header(stamp, WORLD_FRAME), child_frame_id=root, transform=to_transform(pose)
+            )
+            self._frames.publish(TFMessage(transforms=[link]))
