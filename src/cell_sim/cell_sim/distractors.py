@@ -96,7 +96,9 @@ def _nut() -> Mesh:
 
 
 def _ball() -> Mesh:
-    return _turned([(math.sin(a), -math.cos(a)) for a in np.linspace(0.1, math.pi - 0.1, BALL_RINGS)])
+    return _turned(
+        [(math.sin(a), -math.cos(a)) for a in np.linspace(0.1, math.pi - 0.1, BALL_RINGS)]
+    )
 
 
 def _pen() -> Mesh:

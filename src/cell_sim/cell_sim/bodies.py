@@ -1,0 +1,190 @@
+"""The fixtures and the loose objects, as PyBullet bodies."""
+
+import tempfile
+from collections.abc import Sequence
+from enum import IntFlag
+from pathlib import Path
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.moves import Block
+from cell_core.parts import Mesh
+from cell_core.poses import from_quaternion, invert, transform
+from cell_sim.bullet import Client, placement
+from cell_sim.skins import skin_of
+from cell_sim.surfaces import Colour
+
+STEP = 0.004
+"""Of the physics and of the controllers, s."""
+GRAVITY = 9.81
+
+# Bullet pads a convex hull by its margin, 1 mm unless told otherwise. A box keeps its size and has
+# its edges rounded instead, so the boxes carry most of the margin that contact finding needs.
+HULL_MARGIN = 0.00001
+BOX_MARGIN = 0.0002
+FIXTURE_FRICTION = 0.4
+ROLLING_RESISTANCE = 0.0002
+"""The lever arm, m, by which weight must lie off a line of contact to start an object rolling."""
+
+STILL_SPEED = 0.0005
+STILL_SPIN = 0.02
+STILL_TIME = 0.1
+LOST_HEIGHT = -1.0
+"""An object that falls below this has left the cell."""
+
+
+class Group(IntFlag):
+    """What a shape is, for choosing which shapes collide."""
+
+    FIXTURE = 1
+    HAND = 2
+    PIECES = 4
+    OUTLINE = 8
+
+
+def add_fixture(client: Client, block: Block) -> int:
+    shape = client.createCollisionShape(client.GEOM_BOX, halfExtents=block.size / 2)
+    body: int = client.createMultiBody(
+        0, shape, -1, *placement(block.pose), useMaximalCoordinates=True
+    )
+    client.changeDynamics(body, -1, lateralFriction=FIXTURE_FRICTION, collisionMargin=BOX_MARGIN)
+    client.setCollisionFilterGroupMask(body, -1, Group.FIXTURE, Group.HAND | Group.OUTLINE)
+    return body
+
+
+class LooseObject:
+    """A part or a distractor.
+
+    It has two shapes. Its convex pieces meet the fingers and other objects. Its exact convex hull
+    meets the fixtures: on a flat surface that is the same as the mesh, so it rests as the CAD
+    analysis says it does, however rough the pieces are.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        name: str,
+        mesh: Mesh,
+        pieces: Sequence[Floats],
+        density: float,
+        colour: Colour | None,
+    ) -> None:
+        """`colour` is for the window; without one the body is never drawn."""
+        self._client = client
+        self.name = name
+        self.mass, moments, self._mesh_from_body = mass_properties(mesh, density)
+        self._body_from_mesh = invert(self._mesh_from_body)
+        vertices = transform(self._body_from_mesh, mesh.vertices)
+        pieces = [transform(self._body_from_mesh, piece) for piece in pieces] or [vertices]
+        self.body: int = client.createMultiBody(
+            self.mass,
+            _convex_shapes(client, pieces),
+            -1 if colour is None else skin_of(Mesh(vertices, mesh.faces)).upload(client, colour),
+            linkMasses=[0],
+            linkCollisionShapeIndices=[_convex_shapes(client, [vertices])],
+            linkVisualShapeIndices=[-1],
+            linkPositions=[(0, 0, 0)],
+            linkOrientations=[(0, 0, 0, 1)],
+            linkInertialFramePositions=[(0, 0, 0)],
+            linkInertialFrameOrientations=[(0, 0, 0, 1)],
+            linkParentIndices=[0],
+            linkJointTypes=[client.JOINT_FIXED],
+            linkJointAxis=[(0, 0, 1)],
+        )
+        if colour is not None:
+            client.changeVisualShape(self.body, 0, rgbaColor=(0, 0, 0, 0))
+        for link, group, meets in (
+            (-1, Group.PIECES, Group.HAND | Group.PIECES),
+            (0, Group.OUTLINE, Group.FIXTURE),
+        ):
+            # Bullet multiplies the friction of two shapes, so the other one decides.
+            client.changeDynamics(self.body, link, lateralFriction=1)
+            client.setCollisionFilterGroupMask(self.body, link, group, meets)
+        client.changeDynamics(self.body, 0, rollingFriction=ROLLING_RESISTANCE / FIXTURE_FRICTION)
+        client.changeDynamics(
+            self.body,
+            -1,
+            localInertiaDiagonal=moments,
+            linearDamping=0,
+            angularDamping=0,
+            # Bullet's own test for sleep would freeze a part that rolls slowly.
+            sleepThreshold=1e-12,
+            activationState=client.ACTIVATION_STATE_ENABLE_SLEEPING,
+        )
+        self.present = True
+        self._still_for = 0.0
+
+    @property
+    def still(self) -> bool:
+        return self._still_for >= STILL_TIME
+
+    @property
+    def pose(self) -> Floats:
+        """Of the mesh, in the world."""
+        body = from_quaternion(*self._client.getBasePositionAndOrientation(self.body))
+        return body @ self._body_from_mesh
+
+    def put(self, world_from_mesh: Floats, resting: bool) -> None:
+        """An object that is said to be resting stays asleep until something comes near it."""
+        client = self._client
+        pose = world_from_mesh @ self._mesh_from_body
+        client.resetBasePositionAndOrientation(self.body, *placement(pose))
+        self._still_for = STILL_TIME if resting else 0.0
+        state = client.ACTIVATION_STATE_SLEEP if resting else client.ACTIVATION_STATE_WAKE_UP
+        client.changeDynamics(self.body, -1, activationState=state)
+
+    def remove(self) -> None:
+        self._client.removeBody(self.body)
+        self.present, self._still_for = False, STILL_TIME
+
+    def watch(self, elapsed: float) -> None:
+        """Send the object to sleep once it has been still for a while, so that it cannot creep.
+
+        Bullet keeps it awake regardless for as long as it is near the hand or a moving object.
+        """
+        client = self._client
+        linear, angular = client.getBaseVelocity(self.body)
+        if max(map(abs, linear)) > STILL_SPEED or max(map(abs, angular)) > STILL_SPIN:
+            self._still_for = 0.0
+            if client.getBasePositionAndOrientation(self.body)[0][2] < LOST_HEIGHT:
+                self.remove()
+        elif not self.still:
+            self._still_for += elapsed
+            if self.still:
+                client.changeDynamics(self.body, -1, activationState=client.ACTIVATION_STATE_SLEEP)
+
+
+def mass_properties(mesh: Mesh, density: float) -> tuple[float, Floats, Floats]:
+    """Mass, principal moments, and the pose in the mesh's frame of the axes they are about."""
+    corners = mesh.vertices[mesh.faces]
+    masses = density * np.linalg.det(corners) / 6  # of the tetrahedra from the origin to each face
+    sums = corners.sum(1)
+    mass = float(masses.sum())
+    centre = masses @ sums / (4 * mass)
+    points = np.concatenate([corners, sums[:, None]], 1)
+    spread = np.einsum("f,fpi,fpj->ij", masses, points, points) / 20
+    variances, axes = np.linalg.eigh(spread - mass * np.outer(centre, centre))
+    frame = np.eye(4)
+    frame[:3, :3], frame[:3, 3] = axes * np.sign(np.linalg.det(axes)), centre
+    return mass, variances.sum() - variances, frame
+
+
+def _convex_shapes(client: Client, pieces: Sequence[Floats]) -> int:
+    """PyBullet takes a set of hulls only as an OBJ file, and a vertex only if a face names it."""
+    lines, first = [], 1
+    for number, piece in enumerate(pieces):
+        lines.append(f"o piece_{number}")
+        lines += [f"v {x:.8f} {y:.8f} {z:.8f}" for x, y, z in piece.tolist()]
+        triples = np.resize(np.arange(len(piece)), (-(-len(piece) // 3), 3)) + first
+        lines += [f"f {a} {b} {c}" for a, b, c in triples.tolist()]
+        first += len(piece)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "pieces.obj")
+        path.write_text("\n".join(lines) + "\n")
+        shape = client.createCollisionShape(client.GEOM_MESH, fileName=str(path))
+    # PyBullet sets the margins of a shape's members only while it is the base of a body.
+    body = client.createMultiBody(0, shape)
+    client.changeDynamics(body, -1, collisionMargin=HULL_MARGIN)
+    client.removeBody(body)
+    return int(shape)

@@ -1,0 +1,149 @@
+"""Pictures of the cell through an ideal lens.
+
+TinyRenderer is too slow to fill a frame several times over. So it draws only the windows that hold
+objects, magnified for anti-aliasing, and the flat table is filled in around them.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cell_core.arrays import Floats, Ints
+from cell_core.camera import View
+from cell_core.config import CellConfig
+from cell_core.parts import Part
+from cell_sim.scenes import Light, Scene
+from cell_sim.shadows import FAR_AWAY, Shadows, plane_depth, unproject
+from cell_sim.stage import Lamp, Stage, magnified
+from cell_sim.surfaces import TEXEL, TILE, Surface
+from cell_sim.world import State
+
+FLOOR_COLOUR = (0.2, 0.21, 0.23)
+MAX_FINE_PIXELS = 110_000
+"""Windows are magnified three times, or twice if together they hold more pixels than this."""
+ROOM_LIGHT = Lamp(direction=(0.25, -0.15, 1.0), ambient=0.5, diffuse=0.5)
+HEADROOM = 2.0
+"""The lamp is drawn this much dimmer than it is, so that highlights fit in eight bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Backdrop:
+    """The empty table, which stays the same while the camera does not move."""
+
+    key: tuple[object, ...]
+    colour: Floats
+    depth: Floats
+    points: tuple[Floats, Floats, Floats]
+    gain: Floats
+    """Of the uneven light."""
+    area: Floats
+    """Corners of the part of the table that is in view."""
+
+
+class Renderer:
+    def __init__(self, config: CellConfig, parts: Mapping[str, Part], detail: float) -> None:
+        """Features of the arm that are smaller than `detail`, m, are not drawn."""
+        self._config = config
+        self._stage = Stage(config, parts, detail)
+        self._backdrop: _Backdrop | None = None
+        self._texture: tuple[Surface, Floats] | None = None
+
+    def close(self) -> None:
+        self._stage.close()
+
+    def render(self, state: State, view: View) -> tuple[Floats, Floats]:
+        """Colour from 0 to about 1, and depth in metres, 0 where nothing is seen."""
+        light = state.scene.light
+        backdrop = self._backdrop_for(state.scene, view)
+        self._stage.arrange(state)
+        shadows = Shadows(self._stage, light, backdrop.area, 1.4 * self._pixel_size(view))
+        lit = 1 - light.strength * (1 - shadows.on_table(*backdrop.points))
+        table = backdrop.colour * lit[..., None]
+        colour, depth = table.copy(), backdrop.depth.copy()
+
+        windows, factor = _plan(self._stage.windows(view))
+        for window in windows:
+            area = np.s_[window[1] : window[3], window[0] : window[2]]
+            objects, fine_depth = self._shade(magnified(view, window, factor), light, shadows)
+            size = table[area].shape[1::-1]
+            objects = np.asarray(cv2.resize(objects, size, interpolation=cv2.INTER_AREA))
+            colour[area] = objects[..., :3] + table[area] * (1 - objects[..., 3:])
+            centres = fine_depth[factor // 2 :: factor, factor // 2 :: factor]
+            depth[area] = np.where(np.isfinite(centres), centres, backdrop.depth[area])
+        return colour * backdrop.gain, depth
+
+    def _shade(self, view: View, light: Light, shadows: Shadows) -> tuple[Floats, Floats]:
+        """Red, green, blue and coverage, all 0 where there is no object; and depth."""
+        # Scaled so that a level face, like the table, has its own colour.
+        key = Lamp(
+            tuple(light.direction.tolist()),
+            diffuse=(1 - light.gloss) / math.sin(light.elevation) / HEADROOM,
+            specular=1.6 * light.gloss / HEADROOM,
+        )
+        from_lamp, depth = self._stage.draw(view, key)
+        from_room, _ = self._stage.draw(view, ROOM_LIGHT)
+        covered = np.isfinite(depth)
+        x, y, z = unproject(view, np.where(covered, depth, np.float32(1)))
+        # The table top is not on the stage, so it would not hide what has fallen off its edge.
+        covered &= z > self._config.table.height - 0.002
+        lamp = shadows.on_objects(x, y, z) * (HEADROOM * light.strength / 255)
+        shaded = np.ones((*depth.shape, 4), np.float32)
+        shaded[..., :3] = from_room * np.float32((1 - light.strength) / 255)
+        shaded[..., :3] += from_lamp * lamp[..., None]
+        shaded[~covered] = 0
+        return shaded, np.where(covered, depth, np.inf)
+
+    def _pixel_size(self, view: View) -> float:
+        """Roughly, on the table, m."""
+        middle = [np.mean(self._config.pick_region.x), np.mean(self._config.pick_region.y)]
+        return math.dist(view.position, [*middle, self._config.table.height]) / view.intrinsics.fx
+
+    def _backdrop_for(self, scene: Scene, view: View) -> _Backdrop:
+        key = (scene.surface, scene.light, view.intrinsics, view.world_from_camera.tobytes())
+        if self._backdrop is not None and self._backdrop.key == key:
+            return self._backdrop
+        table, pixel = self._config.table, self._pixel_size(view)
+        depth = plane_depth(view, table.height)
+        x, y, z = unproject(view, depth)
+        inside = np.minimum.reduce([x - table.x[0], table.x[1] - x, y - table.y[0], table.y[1] - y])
+        cover = np.where(depth < FAR_AWAY, np.clip(inside / pixel + 0.5, 0, 1), np.float32(0))
+        x, y = np.clip(x, *table.x), np.clip(y, *table.y)
+
+        region = self._config.pick_region
+        east, north = x - sum(region.x) / 2, y - sum(region.y) / 2
+        top = self._table_top(scene.surface, east, north, pixel)
+        colour = FLOOR_COLOUR + (top - FLOOR_COLOUR) * cover[..., None]
+        slope = 1 + scene.light.slope[0] * east + scene.light.slope[1] * north
+        self._backdrop = _Backdrop(
+            key,
+            colour.astype(np.float32),
+            np.where(cover > 0.5, depth, np.float32(0)),
+            (x, y, z),
+            slope[..., None] * np.array(scene.light.colour, np.float32),
+            np.array(
+                [[a, b, table.height] for a in (x.min(), x.max()) for b in (y.min(), y.max())]
+            ),
+        )
+        return self._backdrop
+
+    def _table_top(self, surface: Surface, east: Floats, north: Floats, pixel: float) -> Floats:
+        if self._texture is None or self._texture[0] != surface:
+            self._texture = surface, surface.texture()
+        filtered = cv2.GaussianBlur(self._texture[1], (0, 0), 0.4 * pixel / TEXEL)
+        cos, sin = math.cos(surface.heading) / TEXEL, math.sin(surface.heading) / TEXEL
+        u, v = cos * east + sin * north + TILE / 2, sin * east - cos * north + TILE / 2
+        top = cv2.remap(filtered, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return np.asarray(top, np.float32)
+
+
+def _plan(windows: Ints) -> tuple[Ints, int]:
+    """The windows to draw, and their magnification. One round them all may be less work."""
+    pixels = np.prod(windows[:, 2:] - windows[:, :2], axis=1).sum()
+    if len(windows):
+        whole = np.concatenate([windows[:, :2].min(0), windows[:, 2:].max(0)])
+        if np.prod(whole[2:] - whole[:2]) < pixels:
+            windows = whole[None]
+    return windows, 3 if pixels <= MAX_FINE_PIXELS else 2
