@@ -41,8 +41,7 @@ def client_node(namespace: str = topics.DEFAULT_NAMESPACE) -> Iterator[Node]:
     try:
         yield node
     finally:
-        finished.set()
-        executor.wake()
+        executor.create_task(finished.set)  # only a task makes `spin_once` return
         spinner.join()
         executor.shutdown()
         destroy(node)

@@ -148,8 +148,7 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
             node.before_exit()
         except Exception as error:
             status = _report(error)
-        finished.set()
-        executor.wake()
+        executor.create_task(finished.set)  # only a task makes `spin_once` return
 
     closer = threading.Thread(target=wind_down, daemon=True)
     closer.start()
