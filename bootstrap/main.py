@@ -118,5 +118,7 @@ def _plan(layout: Layout, wanted: set[str]) -> list[Step]:
         [folder / "setup.py" for folder in workspace.python_packages()],
         sorted(ROOT.glob("launch/*.py")),
     )
-    add("python", made_from, "linking the packages", partial(workspace.link_python_packages, layout))
+    add(
+        "python", made_from, "linking the packages", partial(workspace.link_python_packages, layout)
+    )
     return steps

@@ -107,6 +107,8 @@ def _stop(processes: dict[str, Process]) -> None:
     try:
         _end([process for name, process in processes.items() if name == STOPS_FIRST])
         _end(list(processes.values()))
+        # Fast DDS removes its shared memory as a process exits, but cannot if that was killed.
+        subprocess.run(["fastdds", "shm", "clean"], capture_output=True)
     finally:
         for number, handler in zip(signals, handlers, strict=True):
             signal.signal(number, handler)

@@ -18,12 +18,16 @@ def run(arguments: argparse.Namespace) -> Result:
     started = time.monotonic()
     with supervise(bringup) as cell:
         try:
-            progress(f"The cell is ready after {time.monotonic() - started:.1f} s. Ctrl-C stops it.")
+            progress(
+                f"The cell is ready after {time.monotonic() - started:.1f} s. Ctrl-C stops it."
+            )
             while True:
                 cell.check()
                 time.sleep(POLL)
         except KeyboardInterrupt:
             progress("Stopping the arm, then the cell.")
     statuses = cell.exit_statuses
-    faults = [f" {name} exited with status {status}." for name, status in statuses.items() if status]
+    faults = [
+        f" {name} exited with status {status}." for name, status in statuses.items() if status
+    ]
     return Result("The cell has stopped." + "".join(faults), statuses, int(bool(faults)))

@@ -1,0 +1,114 @@
+import threading
+import uuid
+
+import pytest
+from control_msgs.action import GripperCommand
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.parameter import Parameter
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from cell_core.errors import Code, Failure
+from cell_ros.calls import Action, Service, wait_until
+from cell_ros.client import client_node
+from cell_ros.clock import NodeClock
+
+LONG = 30.0
+
+
+@pytest.fixture
+def node():
+    with client_node(f"test_{uuid.uuid4().hex}") as node:
+        yield node
+
+
+@pytest.fixture
+def cancelled(node):
+    """Serves `grip`: rejects a negative position, succeeds at 0, and otherwise awaits a cancel."""
+    event, released = threading.Event(), Future()
+
+    async def execute(goal):
+        if goal.request.command.position == 0:
+            goal.succeed()
+            return GripperCommand.Result(reached_goal=True)
+        await released
+        goal.canceled()
+        event.set()
+        return GripperCommand.Result(stalled=True)
+
+    def on_goal(request):
+        return GoalResponse.REJECT if request.command.position < 0 else GoalResponse.ACCEPT
+
+    def on_cancel(goal):
+        released.set_result(None)
+        return CancelResponse.ACCEPT
+
+    ActionServer(
+        node,
+        GripperCommand,
+        "grip",
+        execute,
+        goal_callback=on_goal,
+        cancel_callback=on_cancel,
+        callback_group=ReentrantCallbackGroup(),
+    )
+    return event
+
+
+def goal(position):
+    request = GripperCommand.Goal()
+    request.command.position = position
+    return request
+
+
+def test_a_missing_server_is_named(node):
+    with pytest.raises(Failure, match=r"Nothing serves /test_\w+/locate") as caught:
+        Service(node, Trigger, "locate").call(Trigger.Request(), 0.1)
+    assert caught.value.code == Code.TIMEOUT
+
+
+def test_a_silent_server_times_out(node):
+    async def never(request, response):
+        await Future()
+
+    node.create_service(Trigger, "locate", never)
+    service = Service(node, Trigger, "locate")
+    service.wait_for_server(LONG)
+    with pytest.raises(Failure, match="did not answer within 0.1 s"):
+        service.call(Trigger.Request(), 0.1)
+
+
+def test_quick_answers_are_never_lost(node, cancelled):
+    action = Action(node, GripperCommand, "grip")
+    assert all(action.call(goal(0.0), LONG).reached_goal for _ in range(20))
+
+
+def test_a_rejected_goal_fails_with_the_callers_code(node, cancelled):
+    with pytest.raises(Failure, match="rejected") as caught:
+        Action(node, GripperCommand, "grip").send(goal(-1.0), LONG, rejected=Code.BUSY)
+    assert caught.value.code == Code.BUSY
+
+
+def test_a_cancelled_call_returns_the_servers_answer(node, cancelled):
+    cancel = threading.Event()
+    running = Action(node, GripperCommand, "grip").send(goal(1.0), LONG)
+    cancel.set()
+    assert running.wait(LONG, cancel).result.stalled
+
+
+def test_a_goal_that_times_out_is_cancelled(node, cancelled):
+    running = Action(node, GripperCommand, "grip").send(goal(1.0), LONG)
+    with pytest.raises(Failure, match="did not answer"):
+        running.wait(0.1)
+    wait_until(cancelled.is_set, LONG, "The goal was left running.")
+
+
+def test_sleep_gives_up_on_a_clock_that_stands_still(node):
+    clock = NodeClock(node, patience=0.1)
+    start = clock.now()
+    clock.sleep(0.2)
+    assert clock.now() >= start + 0.2
+    node.set_parameters([Parameter("use_sim_time", value=True)])
+    with pytest.raises(Failure, match="stood still"):
+        clock.sleep(1.0)

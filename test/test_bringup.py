@@ -1,0 +1,21 @@
+"""The whole graph starts, keeps to its namespace, and ends."""
+
+import pytest
+
+from cell.graph import nodes
+from cell_ros.calls import wait_until
+
+
+def test_ctrl_c_ends_every_node_with_status_zero(simulated_cell):
+    names = [spec.name for spec in nodes(simulated_cell.bringup)]
+    assert sorted(simulated_cell.processes) == sorted(names)
+    assert simulated_cell.stop() == dict.fromkeys(names, 0)
+    assert not any(process.is_running() for process in simulated_cell.processes.values())
+
+
+@pytest.mark.cell(namespace="line/two")
+def test_a_second_cell_has_no_global_topic(simulated_cell):
+    client = simulated_cell.client
+    wait_until(lambda: client.count_publishers("/line/two/clock"), 30, "No private clock.")
+    topics = {name for name, _ in client.get_topic_names_and_types()}
+    assert {name for name in topics if not name.startswith("/line/two/")} <= {"/parameter_events"}
