@@ -56,7 +56,7 @@ def examine(
     poses = with_grasps(path.stem, mesh, mass, poses, config.tool, pinned)
     pieces: tuple[Floats, ...] = (np.array(mesh.convex_hull.vertices),)
     if decompose:
-        pieces = convex_pieces(mesh, poses[0].rest_from_mesh)
+        pieces = convex_pieces(mesh, poses)
         pinned_poses = {pin.resting_pose for pin in pinned}
         poses = [
             pose if index in pinned_poses else without_buried_grasps(pose, pieces, config.tool)

@@ -61,6 +61,7 @@ class _Search:
     ) -> None:
         self._placed = mesh.copy().apply_transform(pose.rest_from_mesh)
         self._mass, self._pose, self._tool = mass, pose, tool
+        self._widest = tool.stroke - 2 * tool.clearance
         # The tips clear the table, and the gripper's body clears the top of the part.
         self._lowest = max(MARGIN, pose.height + MARGIN - tool.finger[2])
         self._highest = pose.height - MIN_DEPTH
@@ -83,13 +84,16 @@ class _Search:
             if grasps := [outcome for outcome in outcomes if isinstance(outcome, Grasp)]:
                 return replace(self._pose, grasps=self._varied(grasps))
             nearest_miss = max([nearest_miss, *(f for f in outcomes if isinstance(f, Fault))])
+        too_wide = np.ptp(self._pose.footprint, axis=0).min() > self._widest
+        if too_wide and nearest_miss is Fault.NOT_OPPOSED:  # Only its corners fitted.
+            nearest_miss = Fault.TOO_WIDE
         return replace(self._pose, no_grasp_reason=f"{self._explain(nearest_miss).capitalize()}.")
 
     def check(self, pin: PinnedGrasp) -> Grasp:
         if not self._lowest <= pin.z <= self._highest:
             raise UserError(
-                f"z is {pin.z:g} m, but to hold the part with the tips off the table and the "
-                f"gripper's body off the part it must be {self._lowest:.4f} to {self._highest:.4f} m"
+                f"z is {pin.z:g} m, but to hold the part with the tips off the table and the body "
+                f"off the part it must be {self._lowest:.4f} to {self._highest:.4f} m"
             )
         cos, sin = math.cos(pin.yaw), math.sin(pin.yaw)
         u, v = pin.x * cos + pin.y * sin, pin.y * cos - pin.x * sin
@@ -169,7 +173,7 @@ class _Search:
 
     def _explain(self, fault: Fault) -> str:
         tool, (length, width) = self._tool, np.ptp(self._pose.footprint, axis=0)
-        widest = _mm(tool.stroke - 2 * tool.clearance)
+        widest = _mm(self._widest)
         payload = 2 * tool.friction * tool.force / WEIGHT_PER_KG
         return {
             Fault.NOTHING_BETWEEN: "there is nothing between the fingers",

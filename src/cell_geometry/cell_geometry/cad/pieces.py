@@ -5,6 +5,7 @@ hollows are filled in. The box that wastes most is split until little is wasted.
 over all planes (CoACD), this takes a bounded time on round holes and needs no closed surface.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -38,11 +39,14 @@ class _Piece:
     hull: ConvexHull
 
 
-def convex_pieces(mesh: trimesh.Trimesh, square_from_mesh: Floats) -> tuple[Floats, ...]:
-    """In the mesh's frame. The cuts follow the axes of a frame in which the part lies square."""
+def convex_pieces(mesh: trimesh.Trimesh, poses: Sequence[RestingPose]) -> tuple[Floats, ...]:
+    """In the mesh's frame. The cuts follow the axes of the pose that fits the smallest box."""
+    squarest = min(poses, key=lambda pose: np.ptp(pose.footprint, axis=0).prod() * pose.height)
+    square_from_mesh = squarest.rest_from_mesh
     mesh = mesh.copy().apply_transform(square_from_mesh)
     pieces = [_Piece(mesh.bounds, mesh.triangles, ConvexHull(mesh.vertices))]
-    probes = _within(pieces[0].hull, np.random.default_rng(0).uniform(*mesh.bounds, (PROBES, 3)))
+    scatter = np.random.default_rng(0).random((PROBES, 3))
+    probes = _within(pieces[0].hull, mesh.bounds[0] + scatter * mesh.extents)
     air = probes[~_inside(mesh, probes)]
 
     while len(pieces) < MAX_PIECES:
@@ -107,7 +111,7 @@ def _split(mesh: trimesh.Trimesh, piece: _Piece, axis: int, at: float) -> list[_
         box = piece.box.copy()
         box[bound, axis] = at
         triangles = beyond(piece.triangles, sign * np.eye(3)[axis], sign * at)
-        corners = trimesh.bounds.corners(box)
+        corners = np.array(list(itertools.product(*box.T)))
         points = np.vstack([triangles.reshape(-1, 3), corners[_inside(mesh, corners)]])
         try:
             halves.append(_Piece(box, triangles, ConvexHull(np.unique(points, axis=0))))

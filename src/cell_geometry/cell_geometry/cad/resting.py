@@ -33,8 +33,8 @@ def resting_poses(mesh: trimesh.Trimesh) -> tuple[list[RestingPose], bool]:
     # Which features are in sight depends on the likeliest pose, and which poses are one depends on
     # the features in sight. So group by gross shape first, then split by what the camera sees.
     families = _group(rests, test, test.nothing)
-    views = {rest: test.seen_from(rest.frame[2, :3]) for rest in families[0]}
-    watched = np.any(list(views.values()), axis=0)
+    views: dict[_Rest, Mask] = {rest: test.seen_from(rest.frame[2, :3]) for rest in families[0]}
+    watched: Mask = np.logical_or.reduce(list(views.values()))
     groups = [group for family in families for group in _group(family, test, watched)]
     groups.sort(key=_rarity)
     groups = [

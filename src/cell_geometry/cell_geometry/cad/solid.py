@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 
-import fast_simplification
 import numpy as np
 import trimesh
 
-from cell_core.arrays import Floats, Ints
+from cell_core.arrays import Floats
 from cell_core.errors import UserError
-from cell_geometry.cad.surface import escapes, sample, strays
+from cell_geometry.cad.simplify import simplified, welded
+from cell_geometry.cad.surface import escapes
 
-FACE_BUDGET = 6000
-SHAPE_TOLERANCE = 1e-4
 MIN_THICKNESS = 2e-5
-MERGE_DIGITS = 7
-"""Vertices that agree to this many decimals of a metre are one."""
+MAX_SIMPLIFIED_FACES = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,11 +23,16 @@ class Solid:
 
 
 def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid:
-    mesh = _welded((raw.vertices - raw.bounds.mean(axis=0)) * metres_per_unit, raw.faces)
+    mesh = welded((raw.vertices - raw.bounds.mean(axis=0)) * metres_per_unit, raw.faces)
     if len(mesh.faces) < 4 or _thickness(mesh.vertices) < MIN_THICKNESS:
         raise UserError(f"{name} is flat, with no volume. Export the part as a solid.")
-    mesh = _simplified(mesh)
     _wind_outwards(mesh)
+    mesh = simplified(mesh)
+    if len(mesh.faces) > MAX_SIMPLIFIED_FACES:
+        raise UserError(
+            f"{name} needs {len(mesh.faces):,} faces to keep its shape, and the limit is "
+            f"{MAX_SIMPLIFIED_FACES:,}. Smooth it, or export it as a closed solid with less detail."
+        )
 
     notes = []
     if mesh.body_count > 1:
@@ -45,37 +47,9 @@ def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid
     )
 
 
-def _welded(vertices: Floats, faces: Ints) -> trimesh.Trimesh:
-    mesh = trimesh.Trimesh(vertices, faces, process=False)
-    mesh.merge_vertices(digits_vertex=MERGE_DIGITS)
-    three_corners = (mesh.faces != np.roll(mesh.faces, 1, axis=1)).all(axis=1)
-    mesh.update_faces(three_corners & mesh.unique_faces())
-    mesh.remove_unreferenced_vertices()
-    return mesh
-
-
 def _thickness(vertices: Floats) -> float:
     _, axes = np.linalg.eigh(np.cov(vertices.T))
     return float(np.ptp(vertices @ axes[:, 0]))
-
-
-def _simplified(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
-    """The lightest of a doubling series of meshes that keeps the shape."""
-    budget = FACE_BUDGET
-    while budget < len(mesh.faces):
-        # The library's error thresholds are absolute, and suit millimetres.
-        vertices, faces = fast_simplification.simplify(
-            mesh.vertices * 1000, mesh.faces, target_count=budget
-        )
-        light = _welded(vertices / 1000, faces)
-        if _lies_on(light, mesh) and _lies_on(mesh, light):
-            return light
-        budget *= 2
-    return mesh
-
-
-def _lies_on(mesh: trimesh.Trimesh, other: trimesh.Trimesh) -> bool:
-    return bool(strays(other, *sample(mesh, 20_000), SHAPE_TOLERANCE).mean() < 1e-3)
 
 
 def _wind_outwards(mesh: trimesh.Trimesh) -> None:
@@ -84,8 +58,8 @@ def _wind_outwards(mesh: trimesh.Trimesh) -> None:
     The sign of a shell's volume would mislead on open patches and on sealed cavities. A cavity is
     seen from nowhere, and turns with the majority.
     """
-    trimesh.repair.fix_winding(mesh)
-    shells = trimesh.graph.connected_component_labels(mesh.face_adjacency, len(mesh.faces))
+    trimesh.repair.fix_winding(mesh)  # type: ignore[no-untyped-call]
+    shells = trimesh.graph.connected_component_labels(mesh.face_adjacency, len(mesh.faces))  # type: ignore[no-untyped-call]
     front = escapes(mesh, mesh.triangles_center, mesh.face_normals)
     back = escapes(mesh, mesh.triangles_center, -mesh.face_normals)
     votes = np.bincount(shells, mesh.area_faces * (front.astype(float) - back))

@@ -152,7 +152,7 @@ class Approach:
         patch = points[gaps <= TOUCH, 1:]
         low, high = patch.min(axis=0), patch.max(axis=0)
 
-        # Where the pad's edge does the touching, or soon would, the normal is that of the part's slope.
+        # Where the pad's edge touches, or soon would, the normal is that of the part's slope.
         half = self._tool.finger[1] / 2
         slants = [0.0]
         for inward, margin in (

@@ -4,7 +4,7 @@ Each face of the convex hull is met first with a chance in proportion to its sol
 centre of mass. The part then topples from face to face until its weight falls inside one
 (Goldberg and others, "Part pose statistics", 1999). Hollows of potential energy too shallow to
 hold a real part are then drained into their neighbours, which also makes one resting place of the
-many facets of a finely tessellated cylinder.
+many facets of a tessellated cylinder.
 """
 
 import math
@@ -18,6 +18,8 @@ from scipy.spatial import ConvexHull
 from cell_core.arrays import Floats, Ints
 
 MIN_TIPPING_ANGLE = math.radians(5)
+MAX_ROLLING_ANGLE = math.radians(10.5)
+"""Neighbours that tip into each other this easily are facets of a curve of 18 or more sides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,9 @@ def _drain_shallow(floors: Floats, pairs: Ints, crests: Floats) -> Ints:
     pairs, crests = pairs[between], crests[between]
     for index in np.argsort(crests, kind="stable"):
         lower, upper = sorted(owners[pairs[index]], key=lambda basin: floors[basin])
-        if lower != upper and floors[upper] > crests[index] * math.cos(MIN_TIPPING_ANGLE):
+        tips = floors[upper] > crests[index] * math.cos(MIN_TIPPING_ANGLE)
+        rolls = floors[lower] > crests[index] * math.cos(MAX_ROLLING_ANGLE)
+        if lower != upper and (tips or rolls):
             owners[owners == upper] = lower
     return owners
 

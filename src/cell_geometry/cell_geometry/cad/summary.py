@@ -27,7 +27,7 @@ def as_json(analysis: Analysis) -> dict[str, Any]:
 
 def as_text(analysis: Analysis) -> str:
     part = analysis.part
-    lines = [f"{part.name}: {format_size(analysis.extents)}, {analysis.mass * 1000:.3g} g"]
+    lines = [f"{part.name}: {format_size(analysis.extents)}, {analysis.mass * 1000:.1f} g"]
     lines += [*analysis.notes, ""]
     for index, pose in enumerate(part.resting_poses):
         lines.append(f"Resting pose {caption(index, pose)}")

@@ -10,7 +10,7 @@ LIFT = 1e-5
 
 
 def cast(mesh: trimesh.Trimesh, origins: Floats, directions: Floats) -> tuple[Floats, Ints]:
-    """The distance to the first face along each unit direction, and that face; inf and -1 if none."""
+    """The distance to the first face along each unit direction, and that face; or inf and -1."""
     directions = np.broadcast_to(directions, origins.shape)
     faces = mesh.ray.intersects_first(origins, directions)
     normals = mesh.face_normals[faces]
@@ -55,5 +55,5 @@ def beyond(triangles: Floats, normal: Floats, offset: float) -> Floats:
     """What is left of triangles, (n, 3, 3), on the side of a plane that its normal points to."""
     vertices = triangles.reshape(-1, 3)
     faces = np.arange(len(vertices)).reshape(-1, 3)
-    kept = trimesh.intersections.slice_faces_plane(vertices, faces, normal, offset * normal)
+    kept = trimesh.intersections.slice_faces_plane(vertices, faces, normal, offset * normal)  # type: ignore[no-untyped-call]
     return np.asarray(kept[0][kept[1]])

@@ -6,6 +6,7 @@ rest, a small share may stray, which forgives a hidden set-screw hole.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import trimesh
@@ -94,7 +95,7 @@ class SymmetryTest:
                 objections = self._objections(invert(turn), watched)
                 if not objections.any():
                     return True
-            witnesses = np.append(witnesses, np.flatnonzero(objections)[:16])
+            witnesses = np.append(witnesses, np.flatnonzero(objections)[:32])
         return False
 
     def _outline(self, frame: Floats) -> Floats:
@@ -105,7 +106,7 @@ class SymmetryTest:
         ).max(0)
         return reach
 
-    def _best_suited(self, turns: list[Floats], witnesses: Ints) -> int:
+    def _best_suited(self, turns: Sequence[Floats], witnesses: Ints) -> int:
         if len(witnesses) == 0:
             return 0
         return int(self._strays(turns, witnesses).sum(axis=1).argmin())
@@ -115,13 +116,12 @@ class SymmetryTest:
         stray = self.nothing.copy()
         for batch in np.array_split(np.arange(SAMPLES), [SAMPLES // 10]):
             stray[batch] = self._strays([turn], batch)[0]
-            if np.sum(stray & watched) > self._allowed_in_sight:
-                return stray & watched
-            if np.sum(stray & self._exposed) > MAX_HIDDEN_SHARE * SAMPLES:
-                return stray & self._exposed
+            in_sight, exposed = np.sum(stray & watched), np.sum(stray & self._exposed)
+            if in_sight > self._allowed_in_sight or exposed > MAX_HIDDEN_SHARE * SAMPLES:
+                return stray
         return self.nothing
 
-    def _strays(self, turns: list[Floats], samples: Ints) -> Mask:
+    def _strays(self, turns: Sequence[Floats], samples: Ints) -> Mask:
         points = np.concatenate([transform(turn, self._points[samples]) for turn in turns])
         normals = np.concatenate([self._normals[samples] @ turn[:3, :3].T for turn in turns])
         return strays(self._mesh, points, normals, self._tolerance).reshape(len(turns), -1)
