@@ -67,7 +67,7 @@ def remake_locks(uv: Path, options: list[str]) -> None:
 
 def _mend_ros_wheels(layout: Layout) -> None:
     """The wheels' CMake files name include folders of the machine that built them."""
-    ask = "import numpy, sysconfig; print(sysconfig.get_path('include'), numpy.get_include(), sep=';')"
+    ask = "import numpy, sysconfig; print(sysconfig.get_path('include') + ';' + numpy.get_include())"
     includes = run([layout.python, "-c", ask]).strip()
     for path in layout.venv.glob("share/*/cmake/*Export.cmake"):
         text, count = re.subn(r'"/opt/python/[^"]*"', f'"{includes}"', path.read_text())

@@ -1,6 +1,6 @@
 """Keeps the cells on one machine out of each other's way.
 
-A claim is a name in Linux's abstract socket namespace: it leaves no file, and ends with its process.
+A claim is a name in Linux's abstract socket namespace: it has no file, and ends with its process.
 """
 
 import errno

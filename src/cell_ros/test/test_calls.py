@@ -75,7 +75,7 @@ def test_a_silent_server_times_out(node):
     node.create_service(Trigger, "locate", never)
     service = Service(node, Trigger, "locate")
     service.wait_for_server(LONG)
-    with pytest.raises(Failure, match="did not answer within 0.1 s"):
+    with pytest.raises(Failure, match=r"did not answer within 0\.1 s"):
         service.call(Trigger.Request(), 0.1)
 
 
