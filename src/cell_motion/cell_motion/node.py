@@ -3,6 +3,7 @@
 Goals run in worker threads. The executor's thread never blocks, so it always serves `stop`.
 """
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -29,6 +30,8 @@ from cell_ros.runtime import CellNode, run
 # Wall seconds.
 DRIVER_TIMEOUT = 120.0
 BRAKING_TIMEOUT = 3.0
+DELIVERY_TIME = 0.3
+"""For the last result to reach its client before the node goes."""
 RESULT_LIFETIME = 10
 """Every goal whose result is kept is listed in each status message."""
 
@@ -65,8 +68,11 @@ class MotionNode(CellNode):
     def before_exit(self) -> None:
         self._exiting = True
         self._motion.stop()
+        if not self._open_goals:
+            return
         try:
             wait_until(lambda: not self._open_goals, BRAKING_TIMEOUT, "The arm did not stop.")
+            time.sleep(DELIVERY_TIME)
         except Failure as failure:
             self.get_logger().warning(f"{failure} Cancelling its trajectory.")
             # The driver may have had the same signal, and be gone.
