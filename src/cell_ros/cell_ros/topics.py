@@ -9,6 +9,8 @@ GRIPPER_COMMAND = "gripper_controller/gripper_cmd"
 COLOUR_IMAGE = "camera/color/image_raw"
 CAMERA_INFO = "camera/color/camera_info"
 DEPTH_IMAGE = "camera/aligned_depth_to_color/image_raw"
+DEPTH_INFO = "camera/aligned_depth_to_color/camera_info"
+LOAD_SCENE = "simulator/load_scene"
 
 READY = "ready"
 """Each node latches its name here once it can serve."""

@@ -1,5 +1,6 @@
 """The fixtures and the loose objects, as PyBullet bodies."""
 
+import math
 import tempfile
 from collections.abc import Sequence
 from enum import IntFlag
@@ -27,8 +28,8 @@ FIXTURE_FRICTION = 0.4
 ROLLING_RESISTANCE = 0.0002
 """The lever arm, m, by which weight must lie off a line of contact to start an object rolling."""
 
-STILL_SPEED = 0.0005
-STILL_SPIN = 0.02
+STILL_SHIFT = 0.00005
+STILL_TURN = 0.002
 STILL_TIME = 0.1
 LOST_HEIGHT = -1.0
 """An object that falls below this has left the cell."""
@@ -113,6 +114,7 @@ class LooseObject:
             activationState=client.ACTIVATION_STATE_ENABLE_SLEEPING,
         )
         self.present = True
+        self._anchor = placement(np.eye(4))
         self._still_for = 0.0
 
     @property
@@ -129,7 +131,8 @@ class LooseObject:
         """An object that is said to be resting stays asleep until something comes near it."""
         client = self._client
         pose = world_from_mesh @ self._mesh_from_body
-        client.resetBasePositionAndOrientation(self.body, *placement(pose))
+        self._anchor = placement(pose)
+        client.resetBasePositionAndOrientation(self.body, *self._anchor)
         self._still_for = STILL_TIME if resting else 0.0
         state = client.ACTIVATION_STATE_SLEEP if resting else client.ACTIVATION_STATE_WAKE_UP
         client.changeDynamics(self.body, -1, activationState=state)
@@ -145,13 +148,19 @@ class LooseObject:
         """
         client = self._client
         linear, angular = client.getBaseVelocity(self.body)
-        if max(map(abs, linear)) > STILL_SPEED or max(map(abs, angular)) > STILL_SPIN:
-            self._still_for = 0.0
-            if client.getBasePositionAndOrientation(self.body)[0][2] < LOST_HEIGHT:
-                self.remove()
-        elif not self.still:
+        if self.still and not any(linear + angular):
+            return
+        position, orientation = client.getBasePositionAndOrientation(self.body)
+        # Contacts make a resting object's velocity chatter, so go by how far it gets.
+        shift, turn = math.dist(position, self._anchor[0]), math.dist(orientation, self._anchor[1])
+        if position[2] < LOST_HEIGHT:
+            self.remove()
+        elif shift > STILL_SHIFT or 2 * turn > STILL_TURN:
+            self._anchor, self._still_for = (position, orientation), 0.0
+        else:
             self._still_for += elapsed
             if self.still:
+                client.resetBaseVelocity(self.body, (0, 0, 0), (0, 0, 0))
                 client.changeDynamics(self.body, -1, activationState=client.ACTIVATION_STATE_SLEEP)
 
 

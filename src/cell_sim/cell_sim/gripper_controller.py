@@ -22,7 +22,7 @@ class Verdict(Enum):
 class Grip:
     gap: float
     force: float
-    verdict: Verdict | None = None
+    outcome: Verdict | None = None
     """Set by the controller when the goal ends."""
 
 
@@ -49,4 +49,4 @@ class GripperController:
 
     def end(self, verdict: Verdict) -> None:
         if self._grip is not None:
-            self._grip.verdict, self._grip = verdict, None
+            self._grip.outcome, self._grip = verdict, None

@@ -3,6 +3,8 @@
 import math
 from xml.etree import ElementTree
 
+import numpy as np
+
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.poses import from_quaternion, from_rpy
@@ -19,12 +21,14 @@ PROTECTIVE_STOP_FORCE = 250.0
 MAX_FORCE_PER_WEIGHT = 15.0
 """What the solver leaves unbalanced of a squeeze makes the part creep, in proportion to force over
 mass. So a light part is squeezed less than commanded, which errs towards dropping it."""
-SATURATION_ITERATIONS = 10
+SATURATION_ITERATIONS = 6
 """The fingers get the mass at which the solver builds up the full force in this many iterations,
 which leaves it the others to balance that force."""
 PAD_PATCH = 0.003
 """Radius, m, of the patch to which a rubber pad spreads a point of contact."""
 
+MIN_TURN = 0.0005
+"""Rad. A step with less turn than this needs no correction."""
 MAX_STALE_TURN = 0.1
 PROBE_TILT = 0.002
 _PROBES = [
@@ -91,18 +95,27 @@ class Hand:
                 force=force,
             )
 
-    def head_for(self, goal: Floats, touching: bool) -> None:
-        """Be at this pose after the next step. `touching` is whether it now touches anything."""
+    def head_for(self, goal: Floats, touched: int | None) -> None:
+        """Be at this pose after the next step. `touched` is a loose body that the hand touches."""
+        client = self._client
         self._goal = goal
-        pose = from_quaternion(*self._client.getBasePositionAndOrientation(self.body))
-        linear = (goal[:3, 3] - pose[:3, 3]) / STEP
+        position, orientation = client.getBasePositionAndOrientation(self.body)
+        rotation = np.array(client.getMatrixFromQuaternion(orientation)).reshape(3, 3)
+        turn = (goal[:3, :3] @ rotation.T).tolist()
+        angles = np.array([(turn[a][b] - turn[b][a]) / 2 for a, b in ((2, 1), (0, 2), (1, 0))])
+        angle = math.hypot(*angles.tolist())
+        self._turned += angle
+        if touched is not None and angle > MIN_TURN:
+            # In a step Bullet moves each centre of mass along its tangent. So in a turn a part
+            # drifts outwards, unless the hand is moved off its arc by as much.
+            lever = np.subtract(client.getBasePositionAndOrientation(touched)[0], position)
+            position = position + (angle**2 * lever - (angles @ lever) * angles) / 2
+            if self._turned > MAX_STALE_TURN:
+                self._renew_contacts(from_quaternion(position, orientation))
+            client.resetBasePositionAndOrientation(self.body, position, orientation)
+        linear = ((goal[:3, 3] - position) / STEP).tolist()
         linear[2] += GRAVITY * STEP
-        turn = (goal[:3, :3] @ pose[:3, :3].T).tolist()
-        angular = [(turn[a][b] - turn[b][a]) / (2 * STEP) for a, b in ((2, 1), (0, 2), (1, 0))]
-        self._turned += math.hypot(*angular) * STEP
-        if touching and self._turned > MAX_STALE_TURN:
-            self._renew_contacts(pose)
-        self._client.resetBaseVelocity(self.body, linear.tolist(), angular)
+        client.resetBaseVelocity(self.body, linear, (angles / STEP).tolist())
 
     def touching(self) -> set[tuple[str, int]]:
         """Each of the hand's links that touches a body, with that body."""
@@ -125,7 +138,6 @@ class Hand:
         for probe in _PROBES:
             client.resetBasePositionAndOrientation(self.body, *placement(pose @ probe))
             client.performCollisionDetection()
-        client.resetBasePositionAndOrientation(self.body, *placement(pose))
 
     def _restart_collisions(self, link: int) -> None:
         """Setting a link's filter also makes Bullet forget its contacts."""

@@ -21,9 +21,9 @@ from cell_sim.stage import Lamp, Stage, magnified
 from cell_sim.surfaces import TEXEL, TILE, Surface
 from cell_sim.world import State
 
-FLOOR_COLOUR = (0.2, 0.21, 0.23)
+FLOOR_COLOUR = (0.76, 0.79, 0.83)
 MAX_FINE_PIXELS = 110_000
-"""Windows are magnified three times, or twice if together they hold more pixels than this."""
+"""Windows that together hold more pixels than this are magnified only twice."""
 ROOM_LIGHT = Lamp(direction=(0.25, -0.15, 1.0), ambient=0.5, diffuse=0.5)
 HEADROOM = 2.0
 """The lamp is drawn this much dimmer than it is, so that highlights fit in eight bits."""
@@ -44,9 +44,11 @@ class _Backdrop:
 
 
 class Renderer:
-    def __init__(self, config: CellConfig, parts: Mapping[str, Part], detail: float) -> None:
-        """Features of the arm that are smaller than `detail`, m, are not drawn."""
-        self._config = config
+    def __init__(
+        self, config: CellConfig, parts: Mapping[str, Part], detail: float, finest: int = 3
+    ) -> None:
+        """`detail` is the stage's. `finest` is the most that a window is magnified."""
+        self._config, self._finest = config, finest
         self._stage = Stage(config, parts, detail)
         self._backdrop: _Backdrop | None = None
         self._texture: tuple[Surface, Floats] | None = None
@@ -60,11 +62,12 @@ class Renderer:
         backdrop = self._backdrop_for(state.scene, view)
         self._stage.arrange(state)
         shadows = Shadows(self._stage, light, backdrop.area, 1.4 * self._pixel_size(view))
-        lit = 1 - light.strength * (1 - shadows.on_table(*backdrop.points))
+        lit = 1 - light.strength * (1 - shadows.on_table(*backdrop.points)) * (backdrop.depth > 0)
         table = backdrop.colour * lit[..., None]
         colour, depth = table.copy(), backdrop.depth.copy()
 
-        windows, factor = _plan(self._stage.windows(view))
+        windows = _joined(self._stage.windows(view))
+        factor = self._finest if sum(map(_pixels, windows)) <= MAX_FINE_PIXELS else 2
         for window in windows:
             area = np.s_[window[1] : window[3], window[0] : window[2]]
             objects, fine_depth = self._shade(magnified(view, window, factor), light, shadows)
@@ -139,11 +142,19 @@ class Renderer:
         return np.asarray(top, np.float32)
 
 
-def _plan(windows: Ints) -> tuple[Ints, int]:
-    """The windows to draw, and their magnification. One round them all may be less work."""
-    pixels = np.prod(windows[:, 2:] - windows[:, :2], axis=1).sum()
-    if len(windows):
-        whole = np.concatenate([windows[:, :2].min(0), windows[:, 2:].max(0)])
-        if np.prod(whole[2:] - whole[:2]) < pixels:
-            windows = whole[None]
-    return windows, 3 if pixels <= MAX_FINE_PIXELS else 2
+def _joined(windows: Ints) -> list[Ints]:
+    """Each window shows all that is in it, so two are joined where that leaves less to draw."""
+    planned: list[Ints] = []
+    for window in sorted(windows, key=_pixels, reverse=True):
+        for index, other in enumerate(planned):
+            both = np.append(np.minimum(window, other)[:2], np.maximum(window, other)[2:])
+            if _pixels(both) <= _pixels(window) + _pixels(other):
+                planned[index] = both
+                break
+        else:
+            planned.append(window)
+    return planned
+
+
+def _pixels(window: Ints) -> int:
+    return int((window[2] - window[0]) * (window[3] - window[1]))

@@ -15,11 +15,12 @@ from cell_core.config import CellConfig
 from cell_core.poses import from_rpy, transform
 from cell_geometry.kinematics import Kinematics
 from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS, urdf
-from cell_sim.skins import Skin, box_skin, cluster
+from cell_sim.skins import Skin, box_skin, cluster, skin_over
 from cell_sim.surfaces import Colour
 
 # The arm's material files hold linear colours, and pictures are made in display colours.
 GAMMA = 2.2
+_FACE = re.compile(r"\nf (\d+)\S* (\d+)\S* (\d+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,25 +82,19 @@ def _visual_skins(visual: Element, detail: float) -> Iterator[tuple[Skin, Colour
 
 @functools.cache
 def _read_obj(path: Path, detail: float) -> list[tuple[Skin, Colour]]:
-    """Reads the arm's own files only: triangles with normals, in plain colours."""
+    """Reads the arm's own files only: triangles in plain colours."""
     text = path.read_text()
-    vertices, normals = (_rows(text, tag, float) for tag in ("v", "vn"))
     materials = re.findall(
         r"newmtl (\S+).*?Kd (\S+) (\S+) (\S+)", path.with_suffix(".mtl").read_text(), re.DOTALL
     )
     colours = {name: np.array(rgb, float) ** (1 / GAMMA) for name, *rgb in materials}
-    sections = text.replace("//", "/1/").replace("/", " ").split("\nusemtl ")[1:]
-    groups = [_rows(section, "f", int).reshape(-1, 3, 3) - 1 for section in sections]
-    faces = np.concatenate(groups)
+    vertices = np.loadtxt(re.findall(r"\nv (.*)", text))
+    sections = text.split("\nusemtl ")[1:]
+    groups = [np.array(_FACE.findall(section), int).reshape(-1, 3) - 1 for section in sections]
     group_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    corners, kept = cluster(vertices[faces[..., 0]], detail)
+    corners, kept = cluster(vertices[np.concatenate(groups)], detail)
     skins = []
     for number in np.unique(group_of[kept]):
-        chosen = kept[group_of[kept] == number]
         red, green, blue = colours[sections[number].split(maxsplit=1)[0]].tolist()
-        skins.append((Skin(corners[chosen], normals[faces[chosen, :, 2]]), (red, green, blue)))
+        skins.append((skin_over(corners[kept[group_of[kept] == number]]), (red, green, blue)))
     return skins
-
-
-def _rows(text: str, tag: str, kind: type) -> np.ndarray:
-    return np.loadtxt(re.findall(f"\n{tag} (.*)", text), dtype=kind, ndmin=2)

@@ -42,8 +42,11 @@ class Skin:
 
 
 def skin_of(mesh: Mesh) -> Skin:
+    return skin_over(mesh.vertices[mesh.faces])
+
+
+def skin_over(corners: Floats) -> Skin:
     """Flat faces shade flat and curved ones smoothly."""
-    corners = mesh.vertices[mesh.faces]
     areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     real = np.linalg.norm(areas, axis=1) > 1e-14
     corners, areas = corners[real], areas[real]

@@ -3,16 +3,15 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from cell_core.arrays import Floats, Image, Ints
+from cell_core.arrays import Floats, Image, Ints, Mask
 from cell_core.camera import View
 from cell_core.config import CellConfig
 from cell_core.moves import TABLE
 from cell_core.parts import Part
-from cell_core.poses import transform
+from cell_core.poses import planar, transform
 from cell_geometry.kinematics import Kinematics
 from cell_geometry.robot import fixtures
 from cell_sim.bullet import Client, placement
@@ -25,6 +24,8 @@ from cell_sim.world import State
 NEAR, FAR = 0.03, 8.0
 TARGET_COLOUR = (0.3, 0.33, 0.38)
 OBSTACLE_COLOUR = (0.55, 0.56, 0.58)
+KEPT_PIXELS = 3_000_000
+_OUT_OF_SIGHT = planar(0, 0, -10 * FAR, 0)
 _GL_FROM_OPTICAL = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
@@ -44,7 +45,6 @@ class _Prop:
     colour: Colour
     box: Floats
     """The eight corners of its bounding box, in its own frame."""
-    pose: Floats | None = None
     shown: bool = True
 
 
@@ -60,12 +60,14 @@ class Stage:
         self._client = Client()
         self._scene: Scene | None = None
         self._props: list[_Prop] = []
+        self._corners: Floats = np.zeros((0, 8, 3))
+        self._drawn: dict[object, tuple[Image, Floats]] = {}
 
     def close(self) -> None:
         self._client.close()
 
     def arrange(self, state: State) -> None:
-        if state.scene is not self._scene:
+        if state.scene != self._scene:
             self._build(state.scene)
         displacements = self._kinematics.displacements(state.joints)
         poses = [
@@ -73,22 +75,48 @@ class Stage:
             *(block.pose for block in self._blocks),
             *state.poses,
         ]
+        corners = []
         for prop, pose in zip(self._props, poses, strict=True):
-            prop.pose = pose
-            if pose is not None:
-                self._client.resetBasePositionAndOrientation(prop.body, *placement(pose))
+            pose = _OUT_OF_SIGHT if pose is None else pose
+            self._client.resetBasePositionAndOrientation(prop.body, *placement(pose))
+            corners.append(transform(pose, prop.box))
+        self._corners = np.array(corners)
 
     def windows(self, view: View) -> Ints:
         """Left, top, right and bottom of the pixels that each thing in view may cover."""
-        found = [_window(view, prop) for prop in self._props]
-        return np.array([window for window in found if window is not None], int).reshape(-1, 4)
+        in_view, windows = self._extents(view)
+        return windows[in_view]
 
     def draw(self, view: View, lamp: Lamp) -> tuple[Image, Floats]:
         """Colour, and depth along the optical axis, which is infinite where nothing is seen."""
+        in_view = self._extents(view)[0]
+        # From one frame to the next, most windows show the same things in the same places.
+        seen = self._corners[in_view].tobytes()
+        key = (view.intrinsics, view.world_from_camera.tobytes(), lamp, in_view.tobytes(), seen)
+        self._drawn[key] = self._drawn.pop(key, None) or self._draw(view, lamp, in_view)
+        while len(self._drawn) > 1 and sum(d.size for _, d in self._drawn.values()) > KEPT_PIXELS:
+            del self._drawn[next(iter(self._drawn))]
+        return self._drawn[key]
+
+    def _extents(self, view: View) -> tuple[Mask, Ints]:
+        """Which things may be in view, and the window of each."""
+        lens = view.intrinsics
+        points = transform(view.camera_from_world, self._corners)
+        depth, size = points[..., 2:], np.array([lens.width, lens.height])
+        # Pixels times depth, which stays meaningful for corners behind the camera.
+        scaled = points[..., :2] * (lens.fx, lens.fy) + depth * (lens.cx + 0.5, lens.cy + 0.5)
+        outside = np.concatenate([depth < NEAR, scaled < 0, scaled > depth * size], -1)
+        pixels = scaled / np.maximum(depth, NEAR)
+        unbounded = depth.min(1) < NEAR
+        low = np.where(unbounded, 0, np.floor(pixels.min(1)) - 1)
+        high = np.where(unbounded, size, np.ceil(pixels.max(1)) + 1)
+        windows = np.hstack([np.clip(low, 0, size), np.clip(high, 0, size)]).astype(int)
+        return ~outside.all(1).any(1), windows
+
+    def _draw(self, view: View, lamp: Lamp, in_view: Mask) -> tuple[Image, Floats]:
         client, lens = self._client, view.intrinsics
         # TinyRenderer would work through every triangle, in view or not.
-        for prop in self._props:
-            shown = _window(view, prop) is not None
+        for prop, shown in zip(self._props, in_view.tolist(), strict=True):
             if shown != prop.shown:
                 prop.shown = shown
                 client.changeVisualShape(prop.body, -1, rgbaColor=(*prop.colour, float(shown)))
@@ -112,6 +140,7 @@ class Stage:
         # PyBullet frees a shape only with its whole world.
         self._client.resetSimulation()
         self._scene = scene
+        self._drawn.clear()
         for name in {part.name for part in scene.parts} - set(self._part_skins):
             self._part_skins[name] = skin_of(self._parts[name].mesh)
         looks = [
@@ -136,7 +165,7 @@ def linear_depth(buffer: Floats, near: float, far: float) -> Floats:
     return np.where(buffer < 1 - 1e-6, far * near / (far - (far - near) * buffer), np.inf)
 
 
-def magnified(view: View, window: Any, factor: int) -> View:
+def magnified(view: View, window: Ints, factor: int) -> View:
     """A window of a view without distortion, with factor x factor pixels in place of each."""
     left, top, right, bottom = map(int, window)
     lens = view.intrinsics
@@ -164,21 +193,3 @@ def _projection(view: View) -> Floats:
             [0, 0, -1, 0],
         ]
     )
-
-
-def _window(view: View, prop: _Prop) -> tuple[int, int, int, int] | None:
-    if prop.pose is None:
-        return None
-    lens = view.intrinsics
-    points = transform(view.camera_from_world @ prop.pose, prop.box)
-    depth, size = points[:, 2:], np.array([lens.width, lens.height])
-    # Pixels times depth, which stays meaningful for corners behind the camera.
-    scaled = points[:, :2] * (lens.fx, lens.fy) + depth * (lens.cx + 0.5, lens.cy + 0.5)
-    if depth.max() < NEAR or (scaled < 0).all(0).any() or (scaled > depth * size).all(0).any():
-        return None
-    if depth.min() < NEAR:
-        return 0, 0, lens.width, lens.height
-    pixels = scaled / depth
-    left, top = np.clip(np.floor(pixels.min(0)) - 1, 0, size).astype(int).tolist()
-    right, bottom = np.clip(np.ceil(pixels.max(0)) + 1, 0, size).astype(int).tolist()
-    return left, top, right, bottom

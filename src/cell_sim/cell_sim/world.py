@@ -15,7 +15,7 @@ from cell_core.parts import Mesh, Part
 from cell_geometry.kinematics import Kinematics
 from cell_geometry.robot import FINGERS, fixtures
 from cell_sim.arm import Links, Servos
-from cell_sim.bodies import GRAVITY, STEP, STILL_SPEED, STILL_TIME, LooseObject, add_fixture
+from cell_sim.bodies import GRAVITY, STEP, STILL_TIME, LooseObject, add_fixture
 from cell_sim.bullet import Client
 from cell_sim.gripper_controller import Grip, GripperController, Verdict
 from cell_sim.hand import Hand
@@ -23,7 +23,9 @@ from cell_sim.scenes import Scene, make_scene
 from cell_sim.surfaces import Colour
 from cell_sim.trajectory_controller import Goal, TrajectoryController
 
-SOLVER_ITERATIONS = 70
+SOLVER_ITERATIONS = 250
+"""At most. A long part that is held by a small patch needs them all."""
+STILL_GAP_SPEED = 0.001
 WATCH_STEPS = 5
 """Steps between looks at the arm's links and at which objects move."""
 
@@ -87,7 +89,7 @@ class World:
         client.setPhysicsEngineParameter(
             fixedTimeStep=STEP,
             numSolverIterations=SOLVER_ITERATIONS,
-            solverResidualThreshold=1e-11,
+            solverResidualThreshold=1e-8,
             contactERP=0.15,
             contactSlop=0,
             deterministicOverlappingPairs=True,
@@ -108,7 +110,7 @@ class World:
         self._hand = Hand(client, config, self._tool_pose, self.gap)
         self._hand_contacts: set[tuple[str, str]] = set()
         self._link_contacts: set[tuple[str, str]] = set()
-        self._touching = False
+        self._touched: int | None = None
         self._last_motion = -math.inf
         self._first_step = self._steps
 
@@ -225,13 +227,15 @@ class World:
         servos.step(self.controller.reference)
         if servos.moving:
             self._tool_pose = self.kinematics.tool_pose(servos.positions)
-        self._hand.head_for(self._tool_pose, self._touching)
+        self._hand.head_for(self._tool_pose, self._touched)
         self._client.stepSimulation()
 
         gap = self._hand.gap
         self.gap, self.gap_velocity = gap, (gap - self.gap) / STEP
         touching = self._hand.touching()
-        self._touching = bool(touching)
+        self._touched = min(
+            (body for _, body in touching if body not in self._fixtures), default=None
+        )
         if touching and servos.moving and self._hand.blocked:
             servos.positions, servos.halted = measured.positions, True
             self._tool_pose = self.kinematics.tool_pose(servos.positions)
@@ -241,7 +245,7 @@ class World:
             if link not in FINGERS or body in self._fixtures
         }
         self._hand_contacts = self._note(forbidden, self._hand_contacts)
-        if servos.moving or self.controller.busy or abs(self.gap_velocity) > STILL_SPEED:
+        if servos.moving or self.controller.busy or abs(self.gap_velocity) > STILL_GAP_SPEED:
             self._wake()
         if (self._steps - self._first_step) % WATCH_STEPS == 0:
             self._watch()
