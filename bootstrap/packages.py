@@ -50,7 +50,14 @@ def install(layout: Layout, group: str) -> None:
 
 def remake_locks(uv: Path, options: list[str]) -> None:
     """Resolve all groups together, so that any of them can share an environment."""
-    command = [uv, "pip", "compile", "--universal", "--python-version", PYTHONS[0]]
+    command: list[str | Path] = [
+        uv,
+        "pip",
+        "compile",
+        "--universal",
+        "--python-version",
+        PYTHONS[0],
+    ]
     command += ["--no-python-downloads", "--no-header", "--no-annotate", "--quiet"]
     with tempfile.TemporaryDirectory() as folder:
         # uv keeps the versions that it finds in the output file wherever it can.
@@ -67,7 +74,9 @@ def remake_locks(uv: Path, options: list[str]) -> None:
 
 def _mend_ros_wheels(layout: Layout) -> None:
     """The wheels' CMake files name include folders of the machine that built them."""
-    ask = "import numpy, sysconfig; print(sysconfig.get_path('include') + ';' + numpy.get_include())"
+    ask = (
+        "import numpy, sysconfig; print(sysconfig.get_path('include') + ';' + numpy.get_include())"
+    )
     includes = run([layout.python, "-c", ask]).strip()
     for path in layout.venv.glob("share/*/cmake/*Export.cmake"):
         text, count = re.subn(r'"/opt/python/[^"]*"', f'"{includes}"', path.read_text())

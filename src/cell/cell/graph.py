@@ -3,16 +3,14 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast, get_args
 
 from cell.environment import cell_variables
 from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE, config_path
 from cell_core.bundle import load_bundle
-from cell_core.config import Mode, load_config
+from cell_core.config import MODES, Mode, load_config, read_mode
 from cell_core.errors import UserError
 from cell_ros.topics import DEFAULT_NAMESPACE
 
-MODES: tuple[Mode, ...] = get_args(Mode)
 GLOBAL_TOPICS = ("clock", "tf", "tf_static")
 MAX_SEED = 2**63 - 1
 """A ROS parameter holds no more."""
@@ -60,8 +58,6 @@ def read_arguments(**given: object) -> Bringup:
         raise TypeError(f"unknown arguments {sorted(unknown)}")
     text |= {name: str(value) for name, value in given.items() if value is not None}
 
-    if text["mode"] not in MODES:
-        raise UserError(f"There is no mode '{text['mode']}'. Choose {' or '.join(MODES)}.")
     if text["gui"].lower() not in ("true", "false"):
         raise UserError(f"gui must be true or false, not '{text['gui']}'.")
     if not text["seed"].isdecimal() or int(text["seed"]) > MAX_SEED:
@@ -70,7 +66,7 @@ def read_arguments(**given: object) -> Bringup:
     bringup = Bringup(
         parts=Path(text["parts"] or DEMO_BUNDLE).expanduser().resolve(),
         config=config_path(text["config"]),
-        mode=cast(Mode, text["mode"]),
+        mode=read_mode(text["mode"]),
         namespace=read_namespace(text["namespace"]),
         gui=text["gui"].lower() == "true",
         seed=int(text["seed"]),

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,30 +48,36 @@ class RunningCell:
             if status is not None:
                 raise Failure(Code.INTERNAL, f"The {name} node exited with status {status}.")
 
-
-def supervise(bringup: Bringup) -> AbstractContextManager[RunningCell]:
-    """The whole cell, ready to serve, for the length of a block."""
-    return supervise_nodes(nodes(bringup), bringup.namespace)
-
-
-@contextmanager
-def supervise_nodes(specs: Sequence[NodeSpec], namespace: str) -> Iterator[RunningCell]:
-    processes: dict[str, Process] = {}
-    with ExitStack() as stack:
-        stack.enter_context(claim_namespace(namespace))
-        stack.callback(_stop, processes)
-        for spec in specs:
-            processes[spec.name] = _start(spec, namespace)
-        cell = RunningCell(stack.enter_context(client_node(namespace)), processes)
-        ready, deadline = watch_ready(cell.client), time.monotonic() + START_TIMEOUT
-        while waiting := [name for name in processes if name not in ready]:
-            cell.check()
+    def wait_until_ready(self) -> None:
+        ready, deadline = watch_ready(self.client), time.monotonic() + START_TIMEOUT
+        while waiting := [name for name in self.processes if name not in ready]:
+            self.check()
             if time.monotonic() > deadline:
                 raise Failure(
                     Code.TIMEOUT, f"Not ready after {START_TIMEOUT:g} s: {', '.join(waiting)}."
                 )
             time.sleep(POLL)
+
+
+@contextmanager
+def supervise(bringup: Bringup) -> Iterator[RunningCell]:
+    """The whole cell, ready to serve, for the length of a block in the main thread."""
+    with start_nodes(nodes(bringup), bringup.namespace) as cell:
+        cell.wait_until_ready()
         yield cell
+
+
+@contextmanager
+def start_nodes(specs: Sequence[NodeSpec], namespace: str) -> Iterator[RunningCell]:
+    processes: dict[str, Process] = {}
+    with claim_namespace(namespace):
+        try:
+            for spec in specs:
+                processes[spec.name] = _start(spec, namespace)
+            with client_node(namespace) as client:
+                yield RunningCell(client, processes)
+        finally:
+            _stop(processes)
 
 
 def _start(spec: NodeSpec, namespace: str) -> Process:

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from cell.graph import NodeSpec
-from cell.supervisor import supervise_nodes
+from cell.supervisor import start_nodes
 from cell_core.errors import Failure, UserError
 from cell_ros.calls import wait_until
 
@@ -50,21 +50,23 @@ def specs(log, **parameters):
 
 
 def test_the_arm_stops_before_its_driver(log):
-    with supervise_nodes(specs(log), "cell") as cell:
+    with start_nodes(specs(log), "cell") as cell:
+        cell.wait_until_ready()
         assert cell.exit_statuses == dict.fromkeys(NAMES)
-        with pytest.raises(UserError, match="already running"), supervise_nodes([], "cell"):
+        with pytest.raises(UserError, match="already running"), start_nodes([], "cell"):
             pass
     assert log.read_text().split() == ["motion", "simulator"]
     assert cell.exit_statuses == dict.fromkeys(NAMES, 0)
 
 
 def test_a_node_that_refuses_its_input_ends_the_start(log):
-    with pytest.raises(UserError, match="refused"), supervise_nodes(specs(log, mode="x"), "cell"):
-        pass
+    with start_nodes(specs(log, mode="x"), "cell") as cell, pytest.raises(UserError, match="input"):
+        cell.wait_until_ready()
 
 
 def test_a_killed_node_is_reported_and_its_shared_memory_removed(log):
-    with supervise_nodes(specs(log), "cell") as cell:
+    with start_nodes(specs(log), "cell") as cell:
+        cell.wait_until_ready()
         victim = cell.processes["simulator"]
         files = [part.path for part in psutil.Process(victim.pid).memory_maps()]
         shared = [path for path in files if re.fullmatch(r"/dev/shm/fastrtps_[0-9a-f]+", path)]
@@ -79,8 +81,9 @@ def test_a_killed_node_is_reported_and_its_shared_memory_removed(log):
 def test_no_node_outlives_a_killed_supervisor(log):
     script = f"""
 from cell.graph import NodeSpec
-from cell.supervisor import supervise_nodes
-with supervise_nodes({specs(log)!r}, "cell"):
+from cell.supervisor import start_nodes
+with start_nodes({specs(log)!r}, "cell") as cell:
+    cell.wait_until_ready()
     print(flush=True)
     input()
 """

@@ -4,7 +4,7 @@ Metres, radians, seconds and newtons, in the arm's ``base_link`` frame.
 """
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from typing_extensions import Self
@@ -12,12 +12,14 @@ from typing_extensions import Self
 from cell_core.arrays import Floats
 from cell_core.camera import Intrinsics
 from cell_core.documents import Section, read_yaml
+from cell_core.errors import UserError
 from cell_core.moves import TABLE
 from cell_core.poses import from_rpy, planar
 
 FORMAT = 1
 
 Mode = Literal["high-precision", "real-time"]
+MODES: tuple[Mode, ...] = get_args(Mode)
 Triple = tuple[float, float, float]
 Size = tuple[PositiveFloat, PositiveFloat, PositiveFloat]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -209,6 +211,13 @@ class CellConfig(Section):
                     f"parts.{name}.target is '{part.target}'; choose from {', '.join(self.targets)}"
                 )
         return self
+
+
+def read_mode(text: str) -> Mode:
+    for mode in MODES:
+        if mode == text:
+            return mode
+    raise UserError(f"There is no mode '{text}'. Choose {' or '.join(MODES)}.")
 
 
 def load_config(path: Path) -> CellConfig:

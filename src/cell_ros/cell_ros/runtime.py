@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn, ParamSpec, TypeVar, cast, get_args
+from typing import NoReturn, ParamSpec, TypeVar
 
 import rclpy
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -24,7 +24,7 @@ from rclpy.task import Future
 from std_msgs.msg import String
 
 from cell_core.bundle import Bundle, load_bundle
-from cell_core.config import CellConfig, Mode, load_config
+from cell_core.config import MODES, CellConfig, load_config, read_mode
 from cell_core.errors import Failure, UserError
 from cell_ros import qos, topics
 
@@ -32,7 +32,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Value = TypeVar("Value", str, int, float, bool)
 
-MODES: tuple[Mode, ...] = get_args(Mode)
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXIT_DEADLINE = 30.0
 """Seconds from the signal, after which a node that hangs shows its threads and ends itself."""
@@ -48,10 +47,7 @@ class CellNode(Node):
         self._callbacks = ReentrantCallbackGroup()
         super().__init__(name, start_parameter_services=False, enable_rosout=False)
         self._paths = {key: self.parameter(key, "") for key in ("parts", "config")}
-        mode = self.parameter("mode", MODES[0])
-        if mode not in MODES:
-            raise UserError(f"There is no mode '{mode}'. Choose {' or '.join(MODES)}.")
-        self.mode = cast(Mode, mode)
+        self.mode = read_mode(self.parameter("mode", str(MODES[0])))
 
     @property
     def default_callback_group(self) -> ReentrantCallbackGroup:

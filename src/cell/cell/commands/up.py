@@ -1,12 +1,13 @@
 """`cell up`: the graph of the launch file, for machines that have no `launch`."""
 
 import argparse
+import signal
 import time
 
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
-from cell.graph import ARGUMENTS, read_arguments
-from cell.supervisor import POLL, supervise
+from cell.graph import ARGUMENTS, nodes, read_arguments
+from cell.supervisor import POLL, start_nodes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Result:
     bringup = read_arguments(**{name: getattr(arguments, name) for name in ARGUMENTS})
     started = time.monotonic()
-    with supervise(bringup) as cell:
+    with start_nodes(nodes(bringup), bringup.namespace) as cell:
         try:
+            cell.wait_until_ready()
             progress(
                 f"The cell is ready after {time.monotonic() - started:.1f} s. Ctrl-C stops it."
             )
@@ -27,7 +29,10 @@ def run(arguments: argparse.Namespace) -> Result:
         except KeyboardInterrupt:
             progress("Stopping the arm, then the cell.")
     statuses = cell.exit_statuses
+    # A node that is still loading has no handler yet, and ends by the signal itself.
     faults = [
-        f" {name} exited with status {status}." for name, status in statuses.items() if status
+        f" {name} exited with status {status}."
+        for name, status in statuses.items()
+        if status not in (0, -signal.SIGTERM)
     ]
     return Result("The cell has stopped." + "".join(faults), statuses, int(bool(faults)))
