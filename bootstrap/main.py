@@ -76,7 +76,7 @@ def _environment_step(layout: Layout) -> Step:
         if not layout.has_ros:
             say(
                 f"ROS 2 has no wheels for {platform.machine()}. Install ROS 2 Jazzy to run the "
-                "cell; inspect, teach, detect and bench work without it."
+                "cell; commands that start no nodes work without it."
             )
         packages.create_environment(layout)
 

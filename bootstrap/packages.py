@@ -40,9 +40,7 @@ def create_environment(layout: Layout) -> None:
 def install(layout: Layout, group: str) -> None:
     if group == "train":
         system.install_opengl()
-    # Compiling the training libraries to bytecode would take longer than it ever saves.
-    options = ["--compile-bytecode"] if group == "ros" else []
-    command = ["pip", "install", "--require-hashes", "--no-deps", *options]
+    command = ["pip", "install", "--require-hashes", "--no-deps"]
     run([layout.uv, *command, "--python", layout.python, "-r", lock_file(group)], cwd=ROOT)
     if group == "ros":
         _mend_ros_wheels(layout)
@@ -50,15 +48,8 @@ def install(layout: Layout, group: str) -> None:
 
 def remake_locks(uv: Path, options: list[str]) -> None:
     """Resolve all groups together, so that any of them can share an environment."""
-    command: list[str | Path] = [
-        uv,
-        "pip",
-        "compile",
-        "--universal",
-        "--python-version",
-        PYTHONS[0],
-    ]
-    command += ["--no-python-downloads", "--no-header", "--no-annotate", "--quiet"]
+    command: list[str | Path] = [uv, "pip", "compile", "--quiet", "--no-header", "--no-annotate"]
+    command += ["--universal", "--python-version", PYTHONS[0], "--no-python-downloads"]
     with tempfile.TemporaryDirectory() as folder:
         # uv keeps the versions that it finds in the output file wherever it can.
         pins = Path(folder, "pins.txt")
@@ -74,9 +65,7 @@ def remake_locks(uv: Path, options: list[str]) -> None:
 
 def _mend_ros_wheels(layout: Layout) -> None:
     """The wheels' CMake files name include folders of the machine that built them."""
-    ask = (
-        "import numpy, sysconfig; print(sysconfig.get_path('include') + ';' + numpy.get_include())"
-    )
+    ask = "import numpy, sysconfig as c; print(c.get_path('include') + ';' + numpy.get_include())"
     includes = run([layout.python, "-c", ask]).strip()
     for path in layout.venv.glob("share/*/cmake/*Export.cmake"):
         text, count = re.subn(r'"/opt/python/[^"]*"', f'"{includes}"', path.read_text())

@@ -3,10 +3,12 @@
 import os
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from bootstrap import layout
+from bootstrap import layout, system
 from bootstrap.main import groups_needed
 from bootstrap.steps import SetupError, Step, complete, digest
 
@@ -56,6 +58,13 @@ def test_a_sourced_jazzy_is_used_and_another_distribution_refused(tmp_path, monk
     monkeypatch.setenv("ROS_DISTRO", "humble")
     with pytest.raises(SetupError, match="humble"):
         layout.find_layout()
+
+
+def test_system_packages_that_cannot_be_installed_are_named_in_one_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CXX", raising=False)
+    with pytest.raises(SetupError, match=r"^[^\n]*apt-get install g\+\+`\.$"):
+        system.install_build_tools(Path(sys.executable))
 
 
 def test_the_printed_environment_is_enough_and_stays_on_this_machine(tmp_path):
