@@ -66,6 +66,13 @@ def test_truncated_files(tmp_path, suffix):
         read_cad(path)
 
 
+def test_a_truncated_text_ply(tmp_path):
+    path = tmp_path / "block.ply"
+    path.write_bytes(trimesh.creation.box(SIZE).export(file_type="ply", encoding="ascii")[:-40])
+    with pytest.raises(UserError, match="cut short, with 7 of 12 faces"):
+        read_cad(path)
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

@@ -77,7 +77,12 @@ def _parse(path: Path, data: bytes) -> tuple[trimesh.Trimesh, float | None]:
             _check_size(path, sum(entry.file_size for entry in archive.infolist()))
     scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
     unit = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else None
-    return _flatten(path, scene), unit
+    mesh = _flatten(path, scene)
+    # The reader takes a text PLY that stops early without complaint.
+    promised = re.search(rb"element\s+face\s+(\d+)", data) if kind == "ply" else None
+    if promised and len(mesh.faces) < int(promised[1]):
+        raise _damaged(path, f"is cut short, with {len(mesh.faces)} of {int(promised[1])} faces")
+    return mesh, unit
 
 
 def _parse_step(path: Path, data: bytes) -> tuple[trimesh.Trimesh, float]:
