@@ -35,7 +35,13 @@ class Pipeline:
 class SimulatedCell:
     """Implements `Perception` for its own picker, from the simulated camera's images alone."""
 
-    def __init__(self, config: CellConfig, bundle: Bundle, mode: Mode, watch: Callable[[Image, View, Sighting], None] = lambda *_: None) -> None:
+    def __init__(
+        self,
+        config: CellConfig,
+        bundle: Bundle,
+        mode: Mode,
+        watch: Callable[[Image, View, Sighting], None] = lambda *_: None,
+    ) -> None:
         """`watch` is shown every frame that the picker uses."""
         bundle.check_tool(config.tool)
         self._watch = watch

@@ -49,7 +49,9 @@ def rehearse(
     def keep(image: Image, view: View, sighting: Sighting) -> None:
         if len(shown) < PICTURES and cell.world.scene.seed not in shown:
             shown.add(cell.world.scene.seed)
-            rehearsal.pictures.append(draw_sighting(bundle, config.table.height, image, view, sighting))
+            rehearsal.pictures.append(
+                draw_sighting(bundle, config.table.height, image, view, sighting)
+            )
 
     try:
         cell = SimulatedCell(config, bundle, "high-precision", keep)
@@ -65,7 +67,9 @@ def rehearse(
     return rehearsal
 
 
-def draw_sighting(bundle: Bundle, table: float, image: Image, view: View, sighting: Sighting) -> Image:
+def draw_sighting(
+    bundle: Bundle, table: float, image: Image, view: View, sighting: Sighting
+) -> Image:
     """Fitted models in green, and the room kept round unknown objects in orange."""
     picture = image.copy()
     green, orange = (40, 255, 90), (255, 150, 0)
@@ -77,7 +81,9 @@ def draw_sighting(bundle: Bundle, table: float, image: Image, view: View, sighti
         for pixel in pixels.tolist():
             cv2.circle(picture, pixel, 0, green)
         corner = (pixels.min(0) - [0, 4]).tolist()
-        cv2.putText(picture, found.part, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4, green, 1, cv2.LINE_AA)
+        cv2.putText(
+            picture, found.part, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4, green, 1, cv2.LINE_AA
+        )
     for stranger in sighting.strangers:
         corners = np.pad(stranger.footprint, ((0, 0), (0, 1)), constant_values=table)
         cv2.polylines(picture, [np.rint(view.project(corners)).astype(np.int32)], True, orange)

@@ -1,6 +1,5 @@
 """A running cell, as the commands operate it over ROS."""
 
-from collections import deque
 from collections.abc import Callable
 
 from rclpy.node import Node
@@ -12,6 +11,7 @@ from cell_interfaces.msg import Placed, State
 from cell_ros import qos, topics
 from cell_ros.answers import succeeded
 from cell_ros.calls import Action, Service, wait_until
+from cell_ros.latest import Latest
 
 # Wall seconds.
 FIND_TIMEOUT = 10.0
@@ -25,8 +25,8 @@ class RemoteCell:
         self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
         triggers = (topics.STOP, topics.RESET, topics.EMPTY_TARGETS)
         self._triggers = {name: Service(node, Trigger, name) for name in triggers}
-        self._states: deque[State] = deque(maxlen=1)
-        node.create_subscription(State, topics.STATE, self._states.append, qos.LATCHED)
+        self._state = Latest()
+        node.create_subscription(State, topics.STATE, self._state.keep, qos.LATCHED)
 
     def grasp(self, part: str = "", target: str = "") -> Placed:
         """As an action, so that Ctrl-C stops the arm."""
@@ -45,5 +45,7 @@ class RemoteCell:
         return str(response.message)
 
     def state(self) -> State:
-        wait_until(lambda: self._states, FIND_TIMEOUT, "No cell answers. Start one with `cell up`.")
-        return self._states[-1]
+        wait_until(
+            lambda: self._state.message, FIND_TIMEOUT, "No cell answers. Start one with `cell up`."
+        )
+        return self._state.message

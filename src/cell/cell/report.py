@@ -20,7 +20,11 @@ SAMPLES = 4
 
 
 def write_report(
-    draft: Draft, parts: Sequence[Part], tool: ToolConfig, record: dict[str, Any], rehearsal: Rehearsal
+    draft: Draft,
+    parts: Sequence[Part],
+    tool: ToolConfig,
+    record: dict[str, Any],
+    rehearsal: Rehearsal,
 ) -> None:
     """One file, which loads nothing from elsewhere."""
     dataset = Dataset(draft.pictures)

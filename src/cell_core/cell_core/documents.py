@@ -20,7 +20,9 @@ class Section(BaseModel):
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(str(key).lower(), cls.model_fields, 1)
-                hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(cls.model_fields)}"
+                hint = (
+                    f"did you mean '{close[0]}'?" if close else f"use {', '.join(cls.model_fields)}"
+                )
                 raise ValueError(f"unknown key '{key}'; {hint}")
         return values
 

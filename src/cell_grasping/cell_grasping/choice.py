@@ -63,7 +63,9 @@ class GraspChooser:
                 except Failure as refusal:
                     if refusal.code not in (Code.UNREACHABLE, Code.BLOCKED):
                         raise
-                    failure = Failure(refusal.code, f"Cannot take '{name}' to '{target}'. {refusal}")
+                    failure = Failure(
+                        refusal.code, f"Cannot take '{name}' to '{target}'. {refusal}"
+                    )
                 else:
                     return transfer
         raise failure
@@ -88,8 +90,10 @@ class GraspChooser:
             picks = [pick for pick in picks if self._has_room(pick, grasp, others)]
             if picks:
                 pick, at_pick, reaching = self._quickest(picks, joints)
-                place, _, carrying = self._quickest([seat @ turn @ hold for turn in turns], at_pick)
-                ways.append((reaching + carrying, pick, place))
+                places = [seat @ turn @ hold for turn in turns]
+                place, at_place, carrying = self._quickest(places, at_pick)
+                returning = self._kinematics.travel_time(at_place, self._view)
+                ways.append((reaching + carrying + returning, pick, place))
         for _, pick, place in sorted(ways, key=lambda way: way[0]):
             yield pick, place
 
@@ -111,7 +115,8 @@ class GraspChooser:
     def _has_room(self, tool: Floats, grasp: Grasp, others: Sequence[Solid]) -> bool:
         fingers = self._fingers(tool, grasp)
         return all(
-            other.top + self._margin < tool[2, 3] or other.footprint.distance(fingers) > self._margin
+            other.top + self._margin < tool[2, 3]
+            or other.footprint.distance(fingers) > self._margin
             for other in others
         )
 

@@ -29,6 +29,8 @@ class Targets:
     def check(self, target: str) -> None:
         if target not in self._config.targets:
             names = ", ".join(self._config.targets)
-            raise Failure(Code.UNKNOWN_TARGET, f"There is no target '{target}'. Choose from {names}.")
+            raise Failure(
+                Code.UNKNOWN_TARGET, f"There is no target '{target}'. Choose from {names}."
+            )
         if target in self.occupants:
             raise Failure(Code.TARGET_OCCUPIED, f"Target '{target}' holds a part. {EMPTY_THEM}")

@@ -1,6 +1,5 @@
 """The camera as localization needs it: checked frames, and its pose at their stamps."""
 
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +21,7 @@ from cell_ros.clock import NodeClock
 from cell_ros.conversions import from_transform, to_header, to_seconds, to_transform
 from cell_ros.demand import Demand
 from cell_ros.images import decode_camera_info, decode_colour
+from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode
 
 WORLD_FRAME = "base_link"
@@ -40,15 +40,13 @@ class Camera:
         self._kinematics = Kinematics(node.config)
         self._history = JointHistory()
         self._static = StaticFrames()
-        self._infos: deque[CameraInfo] = deque(maxlen=1)
-        self._images: deque[Image] = deque(maxlen=1)
-        self._depths: deque[Image] = deque(maxlen=1)
+        self._info, self._colour, self._depth = Latest(), Latest(), Latest()
 
-        self.colour = Demand(node, on_idle=self._images.clear)
-        self.colour.subscribe(Image, topics.COLOUR_IMAGE, self._images.append, qos.IMAGES)
-        self.colour.subscribe(CameraInfo, topics.CAMERA_INFO, self._infos.append, qos.SAMPLES)
-        self.depth = Demand(node, on_idle=self._depths.clear)
-        self.depth.subscribe(Image, topics.DEPTH_IMAGE, self._depths.append, qos.IMAGES)
+        self.colour = Demand(node, on_idle=self._colour.forget)
+        self.colour.subscribe(Image, topics.COLOUR_IMAGE, self._colour.keep, qos.IMAGES)
+        self.colour.subscribe(CameraInfo, topics.CAMERA_INFO, self._info.keep, qos.SAMPLES)
+        self.depth = Demand(node, on_idle=self._depth.forget)
+        self.depth.subscribe(Image, topics.DEPTH_IMAGE, self._depth.keep, qos.IMAGES)
 
         node.create_subscription(TFMessage, "/tf_static", self._on_static, qos.LATCHED_BY_MANY)
         if self._on_wrist:
@@ -58,16 +56,16 @@ class Camera:
             self._frames = node.create_publisher(TFMessage, "/tf_static", qos.LATCHED)
 
     def next_colour(self, after: float) -> Image:
-        image = self._next(self._images, after, topics.COLOUR_IMAGE)
+        image = self._next(self._colour, after, topics.COLOUR_IMAGE)
         decode_colour(image)  # Detection can only log a bad encoding; here it reaches the caller.
         return image
 
     def next_depth(self, after: float) -> Image:
-        return self._next(self._depths, after, topics.DEPTH_IMAGE)
+        return self._next(self._depth, after, topics.DEPTH_IMAGE)
 
     def view_of(self, image: Image) -> tuple[View, CameraInfo]:
-        self._wait(lambda: self._infos, f"{topics.CAMERA_INFO} sent nothing")
-        info = self._infos[-1]
+        self._wait(lambda: self._info.message, f"{topics.CAMERA_INFO} sent nothing")
+        info = self._info.message
         intrinsics = decode_camera_info(info)
         intrinsics.check_fits(image.width, image.height)
         joints: Floats = np.zeros(6)
@@ -77,12 +75,12 @@ class Camera:
             joints = self._history.at(stamp)
         return View(intrinsics, self._kinematics.camera_pose(joints)), info
 
-    def _next(self, latest: deque[Image], after: float, topic: str) -> Image:
+    def _next(self, latest: Latest, after: float, topic: str) -> Image:
         self._wait(
-            lambda: any(to_seconds(image.header.stamp) >= after for image in list(latest)),
+            lambda: latest.message and to_seconds(latest.message.header.stamp) >= after,
             f"{topic} sent no new frame",
         )
-        image = latest[-1]
+        image = latest.message
         if (lead := to_seconds(image.header.stamp) - self._clock.now()) > MAX_LEAD:
             raise Failure(
                 Code.STALE_CAMERA,
@@ -116,6 +114,8 @@ class Camera:
         if root != OPTICAL_FRAME:
             pose = self._kinematics.camera_pose(joints) @ invert(root_from_optical)
             link = TransformStamped(
-                header=to_header(stamp, WORLD_FRAME), child_frame_id=root, transform=to_transform(pose)
+                header=to_header(stamp, WORLD_FRAME),
+                child_frame_id=root,
+                transform=to_transform(pose),
             )
             self._frames.publish(TFMessage(transforms=[link]))

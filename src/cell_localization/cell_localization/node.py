@@ -1,7 +1,5 @@
 """Serves `locate` and `convert_point`, and publishes `parts` while anything subscribes."""
 
-from collections import deque
-
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Vector3
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
@@ -21,6 +19,7 @@ from cell_ros.clock import NodeClock
 from cell_ros.conversions import to_header, to_pose, to_seconds
 from cell_ros.demand import Demand
 from cell_ros.images import decode_depth
+from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode, run
 from cell_ros.sightings import (
     from_orientation,
@@ -38,16 +37,18 @@ class LocalizationNode(CellNode):
         self._timeout = self.config.perception.timeout
         self._camera = Camera(self)
         self._matching = Service(self, GetOrientation, topics.GET_ORIENTATION)
-        self._latest: deque[OrientationArray] = deque(maxlen=1)
+        self._latest = Latest()
         self._streaming = False
 
-        self._frames = Demand(self, on_idle=self._latest.clear)
+        self._frames = Demand(self, on_idle=self._latest.forget)
         self._frames.subscribe(OrientationArray, topics.ORIENTATIONS, self._on_frame, qos.IMAGES)
         self._parts = self._frames.publisher(Detection3DArray, topics.PARTS, qos.RELIABLE)
         self.create_service(Locate, topics.LOCATE, self._on_locate)
         self.create_service(ConvertPoint, topics.CONVERT_POINT, self._on_convert_point)
 
-    async def _on_locate(self, request: Locate.Request, response: Locate.Response) -> Locate.Response:
+    async def _on_locate(
+        self, request: Locate.Request, response: Locate.Response
+    ) -> Locate.Response:
         with answering(response):
             after = to_seconds(request.after) or self._cell_clock.now()
             sighting = await self.in_thread(self._locate, after)
@@ -64,7 +65,7 @@ class LocalizationNode(CellNode):
         return response
 
     async def _on_frame(self, frame: OrientationArray) -> None:
-        self._latest.append(frame)
+        self._latest.keep(frame)
         if self._streaming or not self._parts.get_subscription_count():
             return
         self._streaming = True
@@ -82,15 +83,16 @@ class LocalizationNode(CellNode):
             self._streaming = False
 
     def _locate(self, after: float) -> Sighting:
+        latest = self._latest
         with self._frames.held(), self._camera.colour.held():
             self._camera.view_of(self._camera.next_colour(after))
             wait_until(
-                lambda: any(to_seconds(f.image.header.stamp) >= after for f in list(self._latest)),
+                lambda: latest.message and to_seconds(latest.message.image.header.stamp) >= after,
                 self._timeout,
                 f"The camera works, but no orientations came within {self._timeout:g} s. "
                 "Are the detection and orientation nodes running?",
             )
-            frame = self._latest[-1]
+            frame = latest.message
         return self._sight(frame)
 
     def _sight(self, frame: OrientationArray) -> Sighting:

@@ -58,4 +58,6 @@ def to_stranger(found: Stranger) -> msg.Stranger:
 
 
 def from_stranger(message: msg.Stranger) -> Stranger:
-    return Stranger(np.array([[point.x, point.y] for point in message.footprint]), message.resembles)
+    return Stranger(
+        np.array([[point.x, point.y] for point in message.footprint]), message.resembles
+    )

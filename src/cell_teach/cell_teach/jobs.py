@@ -14,10 +14,10 @@ from typing import TypeVar
 import cv2
 
 from cell_core.parts import Part
+from cell_geometry.vantage import Vantage
 from cell_teach.draft import Draft
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.generator import ImageGenerator
-from cell_geometry.vantage import Vantage
 
 ResultT = TypeVar("ResultT")
 
@@ -70,7 +70,10 @@ def generate(
         with workers(count) as pool:
             shares = [range(first + index, MAX_PICTURES, count) for index in range(count)]
             gather(
-                [pool.submit(_draw, parts, vantage, dataset, seed, share, deadline) for share in shares],
+                [
+                    pool.submit(_draw, parts, vantage, dataset, seed, share, deadline)
+                    for share in shares
+                ],
                 tick,
             )
     return len(dataset.numbers())

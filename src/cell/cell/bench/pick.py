@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-
 from cell.bench.judge import PoseError, pose_error
 from cell.bench.statistics import percentile, wilson_interval
 from cell.in_process import SimulatedCell
@@ -102,12 +101,23 @@ def attempts(rig: Rig, config: CellConfig, bundle: Bundle, seed: int) -> Iterato
                     seen = pose_error(pose, before.world_from_mesh, placed.found.world_from_rest)
                 if not seated.is_seated(pose, metres_per_pixel):
                     failure = "misplaced"
-                    message = f"{seated.distance * 1e3:.1f} mm and {math.degrees(seated.angle):.1f}° off."
+                    message = (
+                        f"{seated.distance * 1e3:.1f} mm and {math.degrees(seated.angle):.1f}° off."
+                    )
                 elif collisions > collisions_before:
                     failure, message = "collision", "The arm or the gripper hit something."
             tries, seconds = (placed.tries, placed.seconds) if placed else (0, math.inf)
             yield Attempt(
-                scene, name, before.resting_pose, failure, message, seconds, tries, seen, seated, transfer
+                scene,
+                name,
+                before.resting_pose,
+                failure,
+                message,
+                seconds,
+                tries,
+                seen,
+                seated,
+                transfer,
             )
 
 
@@ -122,7 +132,9 @@ def summarise(results: Sequence[Attempt]) -> dict[str, Any]:
         "error_mm_p95": percentile([each.seen.distance * 1000 for each in results], 95),
         "error_deg_p95": percentile([math.degrees(each.seen.angle) for each in results], 95),
         "place_error_mm_p95": percentile([each.seated.distance * 1000 for each in results], 95),
-        "place_error_deg_p95": percentile([math.degrees(each.seated.angle) for each in results], 95),
+        "place_error_deg_p95": percentile(
+            [math.degrees(each.seated.angle) for each in results], 95
+        ),
         "cycle_s_median": percentile([each.seconds for each in results], 50),
         "transfer_mm_median": percentile([each.transfer * 1000 for each in results], 50),
         "failures": dict(Counter(each.failure for each in results if each.failure)),

@@ -10,7 +10,7 @@ from cell_core.bundle import REPORT
 from cell_core.config import load_config
 from cell_geometry.cad.units import METRES_PER_UNIT
 
-DEFAULT_MINUTES = 15
+DEFAULT_MINUTES = 20
 MAX_MINUTES = 24 * 60
 
 
@@ -41,5 +41,8 @@ def run(arguments: argparse.Namespace) -> Result:
         f"  {name}: {scores['successes']} of {scores['attempts']} placed"
         for name, scores in record["rehearsal"].items()
     ]
-    lines += [f"Pictures and scores: {out / REPORT}", f"Run it: ./cell demo --parts {arguments.out}"]
+    lines += [
+        f"Pictures and scores: {out / REPORT}",
+        f"Run it: ./cell demo --parts {arguments.out}",
+    ]
     return Result("\n".join(lines), {"bundle": str(out), **record})

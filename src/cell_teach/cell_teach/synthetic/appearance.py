@@ -18,7 +18,9 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 def _colour(rng: Generator) -> Floats:
     """Greys as often as colours, as in a workshop."""
     saturation = rng.random() if rng.random() < 0.55 else rng.uniform(0, 0.12)
-    return np.asarray(rng.uniform(0.08, 0.95) * (1 - saturation * rng.permutation([0, rng.random(), 1])))
+    return np.asarray(
+        rng.uniform(0.08, 0.95) * (1 - saturation * rng.permutation([0, rng.random(), 1]))
+    )
 
 
 def random_material(rng: Generator, textures: int, span: float, *, ground: bool) -> Material:
@@ -44,7 +46,9 @@ def random_light(rng: Generator) -> Light:
     tint = rng.uniform(0.85, 1.15, (2, 3)) * rng.uniform(0.7, 1.35)
     fill = np.array([*rng.normal(0, 0.15, 2), rng.uniform(0, 0.3), 0.85])
     return Light(
-        direction=np.array([flat * math.cos(azimuth), flat * math.sin(azimuth), math.sin(elevation)]),
+        direction=np.array(
+            [flat * math.cos(azimuth), flat * math.sin(azimuth), math.sin(elevation)]
+        ),
         colour=tint[0] * (1.1 - diffuse_share),
         ambient=np.outer(tint[1] * diffuse_share, fill),
         shadow=rng.uniform(0.1, 1),
@@ -56,7 +60,8 @@ def degrade(rng: Generator, image: Image) -> Image:
     """Uneven light, blur, sensor noise and pepper-and-salt."""
     height, width = image.shape[:2]
     blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.1))
-    gains = np.repeat(rng.uniform(100, 150, (3, 4, 1)), 3, 2).astype(np.uint8)
+    shaded = rng.random((6, 8, 1)) < rng.choice([0, 0.2])
+    gains = np.repeat(rng.uniform(110, 145, (6, 8, 1)) * (1 - 0.4 * shaded), 3, 2).astype(np.uint8)
     lit = cv2.multiply(blurred, cv2.resize(gains, (width, height)), scale=1 / 128)
     noise = rng.integers(0, 256, image.shape, np.uint8)
     spread = log_uniform(rng, 0.01, 0.12)

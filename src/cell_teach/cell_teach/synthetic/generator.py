@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,9 +19,10 @@ from cell_teach.synthetic.distractors import random_distractor
 from cell_teach.synthetic.renderer import Body, Renderer
 from cell_teach.synthetic.textures import random_texture
 
-TEXTURES = 120
+TEXTURES = 300
 DISTRACTORS = 200
 DISTRACTOR_SHARE = 0.25
+CAMOUFLAGED_SHARE = 0.15
 # Crowded pictures teach more per pixel than a real table would.
 MAX_OBJECTS = 22
 PLACEMENT_TRIES = 150
@@ -82,11 +83,18 @@ class ImageGenerator:
             circles = np.vstack([circles, [*spot[:2], radius]])
             world_from_rest = planar(spot[0], spot[1], 0, rng.uniform(0, math.tau))
             material = random_material(rng, TEXTURES, span, ground=False)
+            if rng.random() < CAMOUFLAGED_SHARE:
+                like_ground = ground.colours[0] * rng.uniform(0.7, 1.4) + rng.normal(
+                    0, 0.03, (1, 3)
+                )
+                material = replace(material, colours=np.repeat(like_ground, 2, 0))
             bodies.append(Body(mesh, world_from_rest @ rest_from_mesh, material))
             labels.append(self._label(view, mesh, pose_class, world_from_rest, points))
             mesh, pose_class, rest_from_mesh, points = self._random_object(rng)
 
-        corners = view.on_plane(np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) * 0.55 * size + size / 2, 0.0)
+        corners = view.on_plane(
+            np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) * 0.55 * size + size / 2, 0.0
+        )
         reach = np.vstack([corners, corners + np.array([0, 0, 1.5 * max(self._sizes)])])
         return degrade(rng, self._renderer.render(view, bodies, random_light(rng), reach)), labels
 

@@ -34,10 +34,21 @@ def _patches(rng: Generator) -> Floats:
 
 
 def _tiles(rng: Generator) -> Floats:
-    """Stripes, checks and rulings."""
+    """Stripes and checks."""
     wave = np.sin(np.linspace(0, np.pi * rng.integers(3, 40), SIZE)) > rng.uniform(0, 0.98)
     combine = (np.logical_or, np.logical_xor, np.logical_and)[rng.integers(3)]
     return np.asarray(combine(wave[:, None], wave * (rng.random() < 0.8)), np.float32)
+
+
+def _rulings(rng: Generator) -> Floats:
+    """Thin lines, some bolder, as on mats, slotted tables and grout."""
+    canvas = np.zeros((SIZE, SIZE), np.float32)
+    pitch = int(rng.choice([4, 8, 8, 16, 16, 32]))
+    for _ in range(rng.integers(1, 3)):
+        canvas[::pitch] += 1
+        canvas[:, ::pitch] += rng.random() < 0.85
+        pitch *= int(rng.choice([2, 4, 8]))
+    return np.minimum(canvas, 2) ** 0.5
 
 
 def _marks(rng: Generator) -> Floats:
@@ -63,6 +74,7 @@ _FAMILIES: tuple[Callable[[Generator], Floats], ...] = (
     _veins,
     _patches,
     _tiles,
+    _rulings,
     _marks,
 )
 

@@ -18,9 +18,9 @@ from cell_core.arrays import Floats, Image
 from cell_core.bundle import DETECTOR, DETECTOR_WEIGHTS
 from cell_core.parts import Part
 from cell_detection.detector import PADDING_GREY
+from cell_geometry.vantage import Vantage
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.generator import Label
-from cell_geometry.vantage import Vantage
 from cell_teach.training.backbone import Backbone
 from cell_teach.training.loop import Lesson, augment, export_onnx
 
@@ -96,7 +96,9 @@ class DetectionLesson(Lesson):
     def _cut(self, rng: Generator, image: Image, labels: list[Label]) -> tuple[Image, Floats]:
         """A square window at the detector's scale, and rows of class, centre and size from 0 to 1."""
         size = self._window
-        small = cv2.resize(image, None, fx=self._scale, fy=self._scale, interpolation=cv2.INTER_AREA)
+        small = cv2.resize(
+            image, None, fx=self._scale, fy=self._scale, interpolation=cv2.INTER_AREA
+        )
         extent = np.array(small.shape[1::-1])
         # Windows overhang at times, so that the padding beside a real image is learned too.
         slack = extent - size
@@ -105,7 +107,9 @@ class DetectionLesson(Lesson):
         window = cv2.warpAffine(
             small, shift, (size, size), flags=cv2.INTER_NEAREST, borderValue=(PADDING_GREY,) * 3
         )
-        boxes = np.reshape([[each.outline.min(0), each.outline.max(0)] for each in labels], (-1, 2, 2))
+        boxes = np.reshape(
+            [[each.outline.min(0), each.outline.max(0)] for each in labels], (-1, 2, 2)
+        )
         boxes = (boxes + 0.5) * self._scale
         shown = np.clip(np.clip(boxes, 0, extent) - origin, 0, size)
         kept = np.ptp(shown, axis=1).prod(1) > MIN_SHOWN * np.ptp(boxes, axis=1).prod(1)

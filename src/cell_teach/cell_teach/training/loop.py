@@ -93,7 +93,9 @@ def _restore(model: nn.Module, optimiser: torch.optim.Optimizer, path: Path) -> 
         if key.startswith("optimiser/"):
             _, index, name = key.split("/")
             # The fused optimiser walks memory, so moments need their parameter's layout.
-            laid_out = torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
+            laid_out = (
+                torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
+            )
             state["state"].setdefault(int(index), {})[name] = laid_out
     optimiser.load_state_dict(state)
     steps, progress = tensors["position"].tolist()

@@ -1,0 +1,59 @@
+"""The pick benchmark's rig, through the ROS graph."""
+
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from cell.claims import private_domain
+from cell.graph import Bringup
+from cell.remote import FIND_TIMEOUT, RemoteCell
+from cell.supervisor import RunningCell, supervise
+from cell_core.sightings import Placement
+from cell_grasping.picker import Placed
+from cell_interfaces.srv import LoadScene
+from cell_ros import topics
+from cell_ros.answers import succeeded
+from cell_ros.calls import Service, wait_until
+from cell_ros.conversions import from_pose
+from cell_sim.truth import read_truth
+from cell_sim.world import PartTruth
+
+SETTLE_TIMEOUT = 30.0
+
+
+class RosRig:
+    def __init__(self, cell: RunningCell, truth: Path) -> None:
+        self._cell, self._truth = cell, truth
+        self.remote = RemoteCell(cell.client)
+        self._load = Service(cell.client, LoadScene, topics.LOAD_SCENE)
+
+    def load(self, seed: int, parts: Sequence[str]) -> None:
+        self._cell.check()
+        succeeded(self._load.call(LoadScene.Request(seed=seed, parts=list(parts)), FIND_TIMEOUT))
+        self.remote.trigger(topics.EMPTY_TARGETS)
+
+    def grasp(self, part: str) -> Placed:
+        placed = self.remote.grasp(part)
+        # The answer carries no fit score, and the judge reads none.
+        found = Placement(placed.part, placed.resting_pose, from_pose(placed.picked_from), math.nan)
+        return Placed(found, placed.target, placed.tries, placed.seconds)
+
+    def truth(self) -> tuple[list[PartTruth], int]:
+        wait_until(lambda: read_truth(self._truth).at_rest, SETTLE_TIMEOUT, "Nothing came to rest.")
+        truth = read_truth(self._truth)
+        return truth.parts, len(truth.collisions)
+
+    def reset(self) -> None:
+        self.remote.trigger(topics.RESET)
+
+
+@contextmanager
+def ros_rig(bringup: Bringup) -> Iterator[RosRig]:
+    """On a ROS domain of its own, so that no running cell can hear its commands."""
+    with tempfile.TemporaryDirectory() as folder, private_domain():
+        truth = Path(folder, "truth.json")
+        with supervise(replace(bringup, truth=truth)) as cell:
+            yield RosRig(cell, truth)

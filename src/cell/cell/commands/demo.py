@@ -1,0 +1,52 @@
+"""`cell demo`: the simulated cell clears its table, over ROS."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+from cell.bench.judge import pose_error
+from cell.bench.over_ros import ros_rig
+from cell.commands import Result, progress
+from cell.commands._options import add_graph_options
+from cell.graph import read_arguments
+from cell_core.bundle import load_bundle
+from cell_core.config import load_config
+from cell_geometry.vantage import vantage_of
+
+OPTIONS = ("parts", "config", "mode", "seed", "gui")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_graph_options(parser, *OPTIONS)
+    parser.add_argument(
+        "--film",
+        type=Path,
+        metavar="FILE",
+        help="a picture (.png, .jpg) or film (.gif, .webp, .mp4) to write or replace. "
+        "Default: demo.png, numbered if that is taken.",
+    )
+
+
+def run(arguments: argparse.Namespace) -> Result:
+    names = (Path("demo.png" if n == 1 else f"demo-{n}.png") for n in itertools.count(1))
+    film = arguments.film or next(name for name in names if not name.exists())
+    bringup = read_arguments(film=film, **{name: getattr(arguments, name) for name in OPTIONS})
+    config, bundle = load_config(bringup.config), load_bundle(bringup.parts)
+
+    progress("Starting the simulated cell.")
+    with ros_rig(bringup) as rig:
+        result = rig.remote.clear_table(lambda phase: progress(f"  {phase}"))
+        truth, _ = rig.truth()
+        progress(f"{result.message} Drawing {film}.")
+
+    # Counted from the simulator's state, not from what the cell says that it did.
+    pixel, placed = vantage_of(config).metres_per_pixel, 0
+    for name, index, world_from_mesh in truth:
+        pose = bundle.parts[name].resting_poses[index]
+        seats = [config.seat(each.target) for each in result.placed if each.part == name]
+        placed += any(pose_error(pose, world_from_mesh, at).is_seated(pose, pixel) for at in seats)
+    return Result(
+        f"{placed} of {len(truth)} parts are on their targets, within 2 mm and 2°. See {film}.",
+        {"placed": placed, "total": len(truth), "film": str(film.absolute())},
+        status=int(placed < len(truth)),
+    )

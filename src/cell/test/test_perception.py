@@ -1,0 +1,66 @@
+"""The perception stages on the simulated camera's images."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cell.bench.judge import pose_error
+from cell_core.parts import Grasp
+from cell_core.poses import planar, yaw_of
+from cell_core.sightings import Placement
+from cell_grasping.choice import GraspChooser
+from cell_sim.scenes import make_scene
+
+
+@pytest.mark.parametrize(
+    ("mode", "millimetres", "degrees"), [("high-precision", 1, 1), ("real-time", 4, 6)]
+)
+def test_an_l_shaped_part_has_four_different_yaws(bundle, lay_out, mode, millimetres, degrees):
+    spots = [(0.36, -0.29, 66), (0.54, -0.29, 156), (0.36, -0.01, 246), (0.54, -0.01, 336)]
+    cell = lay_out(*[("bracket", x, y, math.radians(yaw)) for x, y, yaw in spots], mode=mode)
+    found = cell.locate(cell.clock.now()).parts
+    pose = bundle.parts["bracket"].resting_poses[0]
+    assert [(each.part, each.resting_pose) for each in found] == [("bracket", 0)] * 4
+    for truth in cell.world.truth():
+        errors = [pose_error(pose, truth.world_from_mesh, each.world_from_rest) for each in found]
+        nearest = min(errors, key=lambda error: error.distance)
+        assert nearest.distance < millimetres / 1000
+        assert nearest.angle < math.radians(degrees)
+
+
+def test_twins_and_faces_are_told_apart(config, bundle, lay_out):
+    cell = lay_out()
+    for seed in range(1_000_000, 1_000_003):
+        cell.world.load(make_scene(config, list(bundle.parts.values()) * 2, seed))
+        found = sorted(
+            (each.part, each.resting_pose) for each in cell.locate(cell.clock.now()).parts
+        )
+        assert found == sorted((each.name, each.resting_pose) for each in cell.world.truth())
+
+
+def test_a_look_alike_of_another_size_is_refused(bundle, lay_out):
+    cell = lay_out(("bracket", 0.45, -0.15, 1))
+    stamp, image, view = cell.capture(cell.clock.now())
+    assert len(cell.pipeline.see(stamp, image, view).parts) == 1
+    # Believing the camera to be further off makes the same picture that of a larger object.
+    further = replace(view, world_from_camera=planar(0, 0, 0.13, 0) @ view.world_from_camera)
+    sighting = cell.pipeline.see(stamp, image, further)
+    assert sighting.parts == ()
+    assert [stranger.resembles for stranger in sighting.strangers] == ["bracket"]
+
+
+def test_a_two_fold_part_is_one_steady_grasp_with_the_smaller_wrist_turn(config, bundle, lay_out):
+    cell = lay_out()
+    kinematics = cell.world.kinematics
+    grasp = Grasp(0, 0, 0.003, 0.3, 0.03, 0.04, 1)
+    pose = replace(bundle.parts["cleat"].resting_poses[0], symmetry=2, grasps=(grasp,))
+    chooser = GraspChooser(config, kinematics, cell.motion)
+    moves = [
+        chooser.choose(Placement("cleat", 0, planar(0.45, -0.15, 0, yaw), 1), pose, "a", []).reach
+        for yaw in np.radians([1, 181, 359, 179])
+    ]
+    assert np.ptp(np.unwrap([yaw_of(move.goal) for move in moves])) < math.radians(2.1)
+    start = cell.motion.joints()
+    assert abs(kinematics.solutions(moves[0].goal, start)[0][5] - start[5]) <= math.pi / 2

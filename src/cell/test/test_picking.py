@@ -1,0 +1,177 @@
+"""The pick sequence against the physics, with the real perception."""
+
+import itertools
+import math
+
+import pytest
+
+from cell.bench.judge import pose_error
+from cell.bench.pick import InProcessRig, attempts
+from cell.in_process import SimulatedCell
+from cell.resources import config_path
+from cell_core.config import PartConfig, Target, load_config
+from cell_core.errors import Code, Failure
+from cell_core.poses import planar
+from cell_sim.scenes import make_scene
+
+BRACKET = ("bracket", 0.45, -0.15, 0.4)
+
+
+def code_of(call, *arguments):
+    with pytest.raises(Failure) as caught:
+        call(*arguments)
+    return caught.value.code
+
+
+def seated(cell, index, target):
+    cell.world.advance(0.3)
+    name, resting_pose, world_from_mesh = cell.world.truth()[index]
+    pose = cell.world.parts[name].resting_poses[resting_pose]
+    return pose_error(pose, world_from_mesh, cell.world.config.seat(target)).is_seated(pose, 0)
+
+
+def when(cell, condition, act, times=1):
+    """Interfere each time the simulation starts to meet a condition."""
+    state = {"met": False, "left": times}
+
+    def watch():
+        met = condition()
+        if met and not state["met"] and state["left"]:
+            state["left"] -= 1
+            act()
+        state["met"] = met
+
+    cell.world.watchers.append(watch)
+
+
+def tool(cell):
+    return cell.world.kinematics.tool_pose(cell.world.joint_sample().positions)[:3, 3]
+
+
+def in_the_air(cell):
+    return lambda: cell.world.truth()[0].world_from_mesh[2, 3] > 0.03
+
+
+@pytest.mark.parametrize("name", ["fixed_camera", "wrist_camera"])
+def test_a_scene_with_distractors_is_cleared(bundle, name):
+    config = load_config(config_path(name))
+    cell = SimulatedCell(config, bundle, "high-precision")
+    results = itertools.islice(attempts(InProcessRig(cell), config, bundle, 1000), 4)
+    assert [each.failure for each in results] == [""] * 4
+    assert code_of(cell.picker.grasp) == Code.NONE_SEEN
+
+
+def test_unknown_objects_are_never_picked(config, lay_out):
+    cell = lay_out()
+    crowded = config.simulation.model_copy(update={"distractors": 8})
+    for seed in range(1_000_000, 1_000_005):
+        cell.world.load(make_scene(config.model_copy(update={"simulation": crowded}), [], seed))
+        sighting = cell.locate(cell.clock.now())
+        assert sighting.parts == ()
+        assert len(sighting.strangers) >= 7
+
+
+def test_targets_are_named_reserved_and_filled(config, lay_out):
+    targets = {"nest": Target(x=0.4, y=0.2, yaw=2.0), "spare": Target(x=0.55, y=0.2)}
+    parts = {"bracket": PartConfig(target="nest")}
+    changed = config.model_copy(update={"targets": targets, "parts": parts})
+    cell = lay_out(BRACKET, ("cleat", 0.4, -0.28, 1), ("clamp", 0.5, -0.02, 2), config=changed)
+    grasp = cell.picker.grasp
+    assert code_of(grasp, "sprocket") == Code.UNKNOWN_PART
+    assert code_of(grasp, "bracket", "bin") == Code.UNKNOWN_TARGET
+    assert code_of(grasp, "flange") == Code.NONE_SEEN
+    assert grasp("cleat").target == "spare"
+    assert code_of(grasp, "clamp") == Code.TARGET_OCCUPIED
+    assert grasp("bracket").target == "nest"
+    assert code_of(grasp, "clamp", "nest") == Code.TARGET_OCCUPIED
+    assert seated(cell, 0, "nest")
+    assert seated(cell, 1, "spare")
+
+
+def test_a_part_in_view_but_outside_the_pick_region_is_left(config, lay_out):
+    region = config.pick_region.model_copy(update={"y": (-0.35, -0.2)})
+    cell = lay_out(BRACKET, config=config.model_copy(update={"pick_region": region}))
+    assert len(cell.locate(cell.clock.now()).parts) == 1
+    assert code_of(cell.picker.grasp) == Code.NONE_SEEN
+
+
+def test_an_unreachable_target_is_refused_before_the_arm_moves(config, lay_out):
+    far = config.model_copy(update={"targets": {"far": Target(x=0.84, y=0.54)}})
+    cell = lay_out(BRACKET, config=far)
+    start = tool(cell)
+    assert code_of(cell.picker.grasp) == Code.UNREACHABLE
+    assert tool(cell) == pytest.approx(start)
+
+
+def test_a_part_hemmed_in_by_its_neighbours_is_blocked(bundle, lay_out):
+    footprint = bundle.parts["flange"].resting_poses[0].footprint
+    reach = max(math.hypot(*corner) for corner in footprint)
+    ring = [
+        (
+            "cleat",
+            0.45 + (reach + 0.018) * math.cos(turn),
+            -0.15 + (reach + 0.018) * math.sin(turn),
+            turn + math.pi / 2,
+        )
+        for turn in (0, math.pi / 2, math.pi, -math.pi / 2)
+    ]
+    cell = lay_out(("flange", 0.45, -0.15, 0), *ring)
+    assert code_of(cell.picker.grasp, "flange") == Code.BLOCKED
+
+
+@pytest.mark.parametrize("nudges", [1, 3])
+def test_a_miss_is_tried_again_but_not_for_ever(lay_out, nudges):
+    cell = lay_out(("bracket", 0.45, -0.05, 0.4))
+
+    def nudge():
+        cell.world.move_part(0, planar(0, -0.09, 0, 0) @ cell.world.truth()[0].world_from_mesh)
+
+    when(cell, lambda: tool(cell)[2] < 0.1, nudge, nudges)
+    if nudges == 1:
+        assert cell.picker.grasp().tries == 2
+        assert seated(cell, 0, "a")
+    else:
+        assert code_of(cell.picker.grasp) == Code.MISSED
+        assert not cell.picker.targets.occupants
+
+
+def test_a_dropped_part_is_reported_and_its_target_stays_free(lay_out):
+    cell = lay_out(BRACKET)
+    when(cell, in_the_air(cell), lambda: cell.world.remove_part(0))
+    assert code_of(cell.picker.grasp) == Code.DROPPED
+    assert not cell.picker.targets.occupants
+
+
+def test_after_a_stop_in_the_air_the_part_is_kept_and_then_delivered(lay_out):
+    cell = lay_out(BRACKET, ("cleat", 0.4, -0.28, 1))
+    when(cell, in_the_air(cell), cell.motion.stop)
+    assert code_of(cell.picker.grasp, "bracket") == Code.STOPPED
+    assert code_of(cell.picker.grasp, "bracket") == Code.STOPPED
+    cell.motion.reset()
+    assert code_of(cell.picker.grasp, "cleat") == Code.HOLDING
+    assert in_the_air(cell)()
+    assert seated(cell, 0, cell.picker.grasp().target)
+
+
+@pytest.mark.parametrize("delay", [0.4, 1.0, 1.6, 2.0, 2.3, 2.6, 3.0, 3.5, 3.9, 4.2, 4.5, 4.9])
+def test_work_resumes_after_a_stop_at_any_moment(lay_out, delay):
+    cell = lay_out(BRACKET, ("cleat", 0.4, -0.28, 1))
+    cell.picker.grasp("cleat")
+    start = cell.world.time
+    when(cell, lambda: cell.world.time > start + delay * 0.9, cell.motion.stop)
+    assert code_of(cell.picker.grasp, "bracket") == Code.STOPPED
+    cell.motion.reset()
+    cell.picker.clear_table(lambda placed: None)
+    assert seated(cell, 0, "b")
+    assert list(cell.picker.targets.occupants) == ["a", "b"]
+    assert not cell.world.collisions
+
+
+def test_a_restarted_cell_does_not_drop_what_it_holds(config, bundle, lay_out):
+    cell = lay_out(BRACKET)
+    when(cell, in_the_air(cell), cell.motion.stop)
+    code_of(cell.picker.grasp)
+    cell.motion.reset()
+    restarted = type(cell.picker)(config, bundle, cell, cell.motion, cell.motion, cell.clock)
+    assert code_of(restarted.grasp) == Code.HOLDING
+    assert in_the_air(cell)()
