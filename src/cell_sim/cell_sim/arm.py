@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -47,7 +49,10 @@ class Links:
     def __init__(self, client: Client, config: CellConfig, visible: bool) -> None:
         self._client = client
         flags = 0 if visible else client.URDF_IGNORE_VISUAL_SHAPES
-        self.body = client.load_robot(urdf(config), useFixedBase=True, flags=flags)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "robot.urdf")
+            path.write_text(urdf(config))
+            self.body: int = client.loadURDF(str(path), useFixedBase=True, flags=flags)
         for state in ("ENABLE_SLEEPING", "SLEEP", "DISABLE_WAKEUP"):
             activation = getattr(client, f"ACTIVATION_STATE_{state}")
             client.changeDynamics(self.body, -1, activationState=activation)

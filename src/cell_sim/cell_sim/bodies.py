@@ -12,7 +12,7 @@ from cell_core.arrays import Floats
 from cell_core.moves import Block
 from cell_core.parts import Mesh
 from cell_core.poses import from_quaternion, invert, transform
-from cell_sim.bullet import Client, placement
+from cell_sim.bullet import Client, child_links, placement, with_margin
 from cell_sim.skins import skin_of
 from cell_sim.surfaces import Colour
 
@@ -75,23 +75,16 @@ class LooseObject:
         self._client = client
         self.name = name
         self.mass, moments, self._mesh_from_body = mass_properties(mesh, density)
+        self.radius_of_gyration = math.sqrt(moments.max() / self.mass)
         self._body_from_mesh = invert(self._mesh_from_body)
         vertices = transform(self._body_from_mesh, mesh.vertices)
         pieces = [transform(self._body_from_mesh, piece) for piece in pieces] or [vertices]
+        outline = _convex_shapes(client, [vertices])
         self.body: int = client.createMultiBody(
             self.mass,
             _convex_shapes(client, pieces),
             -1 if colour is None else skin_of(Mesh(vertices, mesh.faces)).upload(client, colour),
-            linkMasses=[0],
-            linkCollisionShapeIndices=[_convex_shapes(client, [vertices])],
-            linkVisualShapeIndices=[-1],
-            linkPositions=[(0, 0, 0)],
-            linkOrientations=[(0, 0, 0, 1)],
-            linkInertialFramePositions=[(0, 0, 0)],
-            linkInertialFrameOrientations=[(0, 0, 0, 1)],
-            linkParentIndices=[0],
-            linkJointTypes=[client.JOINT_FIXED],
-            linkJointAxis=[(0, 0, 1)],
+            **child_links(outline, client.JOINT_FIXED, positions=[(0, 0, 0)], axes=[(0, 0, 1)]),
         )
         if colour is not None:
             client.changeVisualShape(self.body, 0, rgbaColor=(0, 0, 0, 0))
@@ -109,9 +102,10 @@ class LooseObject:
             localInertiaDiagonal=moments,
             linearDamping=0,
             angularDamping=0,
-            # Bullet's own test for sleep would freeze a part that rolls slowly.
+            # Bullet's own rule would freeze a part that rolls slowly, and wake one that chatters.
             sleepThreshold=1e-12,
-            activationState=client.ACTIVATION_STATE_ENABLE_SLEEPING,
+            activationState=client.ACTIVATION_STATE_ENABLE_SLEEPING
+            | client.ACTIVATION_STATE_DISABLE_WAKEUP,
         )
         self.present = True
         self._anchor = placement(np.eye(4))
@@ -133,9 +127,7 @@ class LooseObject:
         pose = world_from_mesh @ self._mesh_from_body
         self._anchor = placement(pose)
         client.resetBasePositionAndOrientation(self.body, *self._anchor)
-        self._still_for = STILL_TIME if resting else 0.0
-        state = client.ACTIVATION_STATE_SLEEP if resting else client.ACTIVATION_STATE_WAKE_UP
-        client.changeDynamics(self.body, -1, activationState=state)
+        self._set_still_for(STILL_TIME if resting else 0.0)
 
     def remove(self) -> None:
         self._client.removeBody(self.body)
@@ -147,21 +139,23 @@ class LooseObject:
         Bullet keeps it awake regardless for as long as it is near the hand or a moving object.
         """
         client = self._client
-        linear, angular = client.getBaseVelocity(self.body)
-        if self.still and not any(linear + angular):
-            return
         position, orientation = client.getBasePositionAndOrientation(self.body)
         # Contacts make a resting object's velocity chatter, so go by how far it gets.
         shift, turn = math.dist(position, self._anchor[0]), math.dist(orientation, self._anchor[1])
         if position[2] < LOST_HEIGHT:
             self.remove()
         elif shift > STILL_SHIFT or 2 * turn > STILL_TURN:
-            self._anchor, self._still_for = (position, orientation), 0.0
-        else:
-            self._still_for += elapsed
-            if self.still:
-                client.resetBaseVelocity(self.body, (0, 0, 0), (0, 0, 0))
-                client.changeDynamics(self.body, -1, activationState=client.ACTIVATION_STATE_SLEEP)
+            self._anchor = position, orientation
+            self._set_still_for(0.0)
+        elif not self.still:
+            self._set_still_for(self._still_for + elapsed)
+
+    def _set_still_for(self, seconds: float) -> None:
+        client, was_still = self._client, self.still
+        self._still_for = seconds
+        if self.still != was_still:
+            state = client.ACTIVATION_STATE_SLEEP if self.still else client.ACTIVATION_STATE_WAKE_UP
+            client.changeDynamics(self.body, -1, activationState=state)
 
 
 def mass_properties(mesh: Mesh, density: float) -> tuple[float, Floats, Floats]:
@@ -192,8 +186,4 @@ def _convex_shapes(client: Client, pieces: Sequence[Floats]) -> int:
         path = Path(folder, "pieces.obj")
         path.write_text("\n".join(lines) + "\n")
         shape = client.createCollisionShape(client.GEOM_MESH, fileName=str(path))
-    # PyBullet sets the margins of a shape's members only while it is the base of a body.
-    body = client.createMultiBody(0, shape)
-    client.changeDynamics(body, -1, collisionMargin=HULL_MARGIN)
-    client.removeBody(body)
-    return int(shape)
+    return with_margin(client, shape, HULL_MARGIN)

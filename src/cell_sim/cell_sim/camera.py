@@ -11,7 +11,7 @@ from cell_core.camera import Intrinsics, View
 from cell_core.config import CellConfig
 from cell_core.parts import Part
 from cell_geometry.kinematics import Kinematics
-from cell_sim.renderer import Renderer
+from cell_sim.renderer import Renderer, to_image
 from cell_sim.scenes import Sensor
 from cell_sim.world import State
 
@@ -74,5 +74,4 @@ class Camera:
         # Automatic exposure: a white table may burn out in places, but not all over.
         light /= max(1.0, float(np.quantile(light[::8, ::8].max(-1), 1 - MAX_BURNT_SHARE)))
         spread = sensor.noise * np.sqrt(READ_NOISE_SHARE + (1 - READ_NOISE_SHARE) * 2 * light)
-        levels = 255 * light + spread * random.standard_normal(light.shape, np.float32)
-        return np.clip(levels + 0.5, 0, 255).astype(np.uint8)
+        return to_image(light + spread / 255 * random.standard_normal(light.shape, np.float32))

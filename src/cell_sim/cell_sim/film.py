@@ -13,7 +13,7 @@ import PIL.Image
 from cell_core.arrays import Image
 from cell_core.camera import Intrinsics, View
 from cell_core.errors import UserError
-from cell_sim.renderer import Renderer
+from cell_sim.renderer import Renderer, to_image
 from cell_sim.scenes import Light
 from cell_sim.shadows import looking_at
 from cell_sim.world import State, World
@@ -60,7 +60,7 @@ class _Viewer:
     def draw(self, state: State) -> Image:
         well_lit = replace(state, scene=replace(state.scene, light=STUDIO))
         colour, _ = self._renderer.render(well_lit, self._view)
-        return np.clip(255 * colour + 0.5, 0, 255).astype(np.uint8)
+        return to_image(colour)
 
 
 def overview(world: World, state: State | None = None, width: int = PICTURE_WIDTH) -> Image:

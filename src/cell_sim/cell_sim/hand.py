@@ -1,16 +1,16 @@
 """The gripper as a physical body, pulled along by the arm."""
 
 import math
-from xml.etree import ElementTree
+from collections.abc import Container
 
 import numpy as np
 
 from cell_core.arrays import Floats
-from cell_core.config import CellConfig
+from cell_core.config import ToolConfig
 from cell_core.poses import from_quaternion, from_rpy
-from cell_geometry.robot import FINGER_JOINTS, FINGERS, GRIPPER_BODY, urdf
-from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, Group
-from cell_sim.bullet import Client, placement
+from cell_geometry.robot import FINGERS, GRIPPER_BODY
+from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, Group, LooseObject
+from cell_sim.bullet import Client, child_links, placement, with_margin
 
 # Each step the hand is given the velocity that takes it to the arm's pose. That makes it a spring
 # of stiffness MASS / STEP^2, 0.6 kN/mm, and its lag a measure of the force against it.
@@ -24,8 +24,15 @@ mass. So a light part is squeezed less than commanded, which errs towards droppi
 SATURATION_ITERATIONS = 6
 """The fingers get the mass at which the solver builds up the full force in this many iterations,
 which leaves it the others to balance that force."""
+MIN_ITERATIONS, MAX_ITERATIONS = 90, 250
+ITERATIONS_PER_SQUARE_METRE = 3e5
+"""The solver settles a grip the more slowly, the further the part's mass lies from the pads."""
 PAD_PATCH = 0.003
 """Radius, m, of the patch to which a rubber pad spreads a point of contact."""
+PAD_STIFFNESS = 1e7
+PAD_RECOVERY = 0.4
+"""Seconds in which a pad pushes out what has sunk into it. Done quickly, that push fights the
+friction at the other points of contact, and the part creeps."""
 
 MIN_TURN = 0.0005
 """Rad. A step with less turn than this needs no correction."""
@@ -43,45 +50,50 @@ _FINGER_LINKS = (0, 1)
 class Hand:
     """Its frame is the tool's: midway between the finger tips."""
 
-    def __init__(self, client: Client, config: CellConfig, pose: Floats, gap: float) -> None:
-        tool = config.tool
+    def __init__(self, client: Client, tool: ToolConfig, pose: Floats, gap: float) -> None:
         self._client, self._tool = client, tool
-        self._goal, self._turned = pose, 0.0
-        body = client.load_robot(_gripper_alone(config), flags=client.URDF_IGNORE_VISUAL_SHAPES)
-        self.body = body
-        client.resetBasePositionAndOrientation(body, *placement(pose))
-        client.changeDynamics(body, -1, mass=MASS, linearDamping=0, angularDamping=0)
+        self.blocked = False
+        """Whether the last step pressed the hand into something, hard enough to stop the arm."""
+        self._goal = self._previous_goal = pose
+        self._turned = 0.0
+        self._near: tuple[float, ...] | None = None
+        """The centre of mass of a loose body that the hand touches or nearly does."""
+        body = self.body = _create(client, tool, pose)
+        client.changeDynamics(body, -1, linearDamping=0, angularDamping=0)
         client.changeDynamics(body, -1, localInertiaDiagonal=[INERTIA] * 3)
         for link in LINK_NAMES:
-            client.changeDynamics(
-                body, link, lateralFriction=tool.friction, collisionMargin=BOX_MARGIN
-            )
+            client.changeDynamics(body, link, lateralFriction=tool.friction)
             client.changeVisualShape(body, link, rgbaColor=(0, 0, 0, 0))
             self._restart_collisions(link)
         for link in _FINGER_LINKS:
-            client.changeDynamics(body, link, spinningFriction=PAD_PATCH * tool.friction)
+            client.changeDynamics(
+                body,
+                link,
+                spinningFriction=PAD_PATCH * tool.friction,
+                contactStiffness=PAD_STIFFNESS,
+                contactDamping=PAD_STIFFNESS * PAD_RECOVERY,
+            )
             client.resetJointState(body, link, gap / 2)
         coupling = client.createConstraint(
             body, 0, body, 1, client.JOINT_GEAR, (1, 0, 0), (0, 0, 0), (0, 0, 0)
         )
         client.changeConstraint(coupling, gearRatio=-1, erp=1, maxForce=PROTECTIVE_STOP_FORCE)
-        self.drive_fingers(gap, tool.force, math.inf)
+        self.drive_fingers(gap, tool.force, None)
 
     @property
     def gap(self) -> float:
         left, right = self._client.getJointStates(self.body, _FINGER_LINKS)
         return float(left[0] + right[0])
 
-    @property
-    def blocked(self) -> bool:
-        """Whether something held the hand back in the last step, hard enough to stop the arm."""
-        position = self._client.getBasePositionAndOrientation(self.body)[0]
-        return math.dist(position, self._goal[:3, 3]) * MASS / STEP**2 > PROTECTIVE_STOP_FORCE
-
-    def drive_fingers(self, gap: float, force: float, payload: float) -> None:
-        """`payload` is the mass, kg, of what the fingers may meet."""
+    def drive_fingers(self, gap: float, force: float, payload: LooseObject | None) -> None:
+        """`payload` is what the fingers may meet."""
         client, speed = self._client, self._tool.speed / 2
-        force = min(force, MAX_FORCE_PER_WEIGHT * payload * GRAVITY)
+        iterations = MIN_ITERATIONS
+        if payload:
+            force = min(force, MAX_FORCE_PER_WEIGHT * payload.mass * GRAVITY)
+            needed = ITERATIONS_PER_SQUARE_METRE * payload.radius_of_gyration**2
+            iterations = min(max(round(needed), MIN_ITERATIONS), MAX_ITERATIONS)
+        client.setPhysicsEngineParameter(numSolverIterations=iterations)
         mass = force * STEP / (speed * SATURATION_ITERATIONS)
         for link in _FINGER_LINKS:
             client.changeDynamics(self.body, link, mass=mass)
@@ -95,41 +107,52 @@ class Hand:
                 force=force,
             )
 
-    def head_for(self, goal: Floats, touched: int | None) -> None:
-        """Be at this pose after the next step. `touched` is a loose body that the hand touches."""
+    def head_for(self, goal: Floats, closing: bool) -> None:
+        """Be at this pose after the next step."""
         client = self._client
-        self._goal = goal
+        self._previous_goal, self._goal = self._goal, goal
         position, orientation = client.getBasePositionAndOrientation(self.body)
         rotation = np.array(client.getMatrixFromQuaternion(orientation)).reshape(3, 3)
         turn = (goal[:3, :3] @ rotation.T).tolist()
         angles = np.array([(turn[a][b] - turn[b][a]) / 2 for a, b in ((2, 1), (0, 2), (1, 0))])
         angle = math.hypot(*angles.tolist())
         self._turned += angle
-        if touched is not None and angle > MIN_TURN:
+        if self._near is not None and (closing or angle > MIN_TURN):
             # In a step Bullet moves each centre of mass along its tangent. So in a turn a part
             # drifts outwards, unless the hand is moved off its arc by as much.
-            lever = np.subtract(client.getBasePositionAndOrientation(touched)[0], position)
+            lever = np.subtract(self._near, position)
             position = position + (angle**2 * lever - (angles @ lever) * angles) / 2
-            if self._turned > MAX_STALE_TURN:
+            if closing or self._turned > MAX_STALE_TURN:
                 self._renew_contacts(from_quaternion(position, orientation))
             client.resetBasePositionAndOrientation(self.body, position, orientation)
         linear = ((goal[:3, 3] - position) / STEP).tolist()
         linear[2] += GRAVITY * STEP
         client.resetBaseVelocity(self.body, linear, (angles / STEP).tolist())
 
-    def touching(self) -> set[tuple[str, int]]:
-        """Each of the hand's links that touches a body, with that body."""
+    def feel(self, fixtures: Container[int]) -> set[tuple[str, int]]:
+        """Call after each step. Gives each link that touches a body, with that body."""
+        points = self._client.getContactPoints(self.body)
+        self.blocked = bool(points) and self._is_pressed()
+        loose = [(point[8], point[2]) for point in points if point[2] not in fixtures]
+        self._near = self._client.getBasePositionAndOrientation(min(loose)[1])[0] if loose else None
         return {
             (LINK_NAMES[point[3]], point[2])
-            for point in self._client.getContactPoints(self.body)
+            for point in points
             if point[8] <= 0 or point[9] > 0  # distance, normal force
         }
+
+    def _is_pressed(self) -> bool:
+        """Backing away from an obstacle is allowed, however hard it still pushes."""
+        lag = self._goal[:3, 3] - self._client.getBasePositionAndOrientation(self.body)[0]
+        onwards = lag @ (self._goal[:3, 3] - self._previous_goal[:3, 3]) > 0
+        return bool(onwards and np.linalg.norm(lag) * MASS / STEP**2 > PROTECTIVE_STOP_FORCE)
 
     def _renew_contacts(self, pose: Floats) -> None:
         """Find the corners of each patch of contact afresh.
 
         Bullet finds one point a step and keeps the older ones, with normals that stay fixed in the
-        world. After a half turn of the wrist those would pull instead of push.
+        world. So closing fingers would tip a part over their first point, and after a half turn of
+        the wrist they would pull instead of push.
         """
         client = self._client
         self._turned = 0.0
@@ -145,12 +168,19 @@ class Hand:
         self._client.setCollisionFilterGroupMask(self.body, link, Group.HAND, meets)
 
 
-def _gripper_alone(config: CellConfig) -> str:
-    """The robot's description without the arm, and with the gripper's mass at the finger tips."""
-    robot = ElementTree.fromstring(urdf(config))
-    for element in list(robot):
-        if element.get("name") not in (*LINK_NAMES.values(), *FINGER_JOINTS):
-            robot.remove(element)
-    origin = robot.findall(f"link[@name='{GRIPPER_BODY}']/inertial/origin")[0]
-    origin.set("xyz", f"0 0 {config.tool.body[2] + config.tool.finger[2]}")
-    return ElementTree.tostring(robot, encoding="unicode")
+def _create(client: Client, tool: ToolConfig, pose: Floats) -> int:
+    thickness, _, length = tool.finger
+    housing = client.createCollisionShape(
+        client.GEOM_BOX,
+        halfExtents=np.divide(tool.body, 2),
+        collisionFramePosition=(0, 0, -length - tool.body[2] / 2),
+    )
+    finger = client.createCollisionShape(client.GEOM_BOX, halfExtents=np.divide(tool.finger, 2))
+    fingers = child_links(
+        with_margin(client, finger, BOX_MARGIN),
+        client.JOINT_PRISMATIC,
+        positions=[(side * thickness / 2, 0, -length / 2) for side in (1, -1)],
+        axes=[(1, 0, 0), (-1, 0, 0)],
+    )
+    body: int = client.createMultiBody(MASS, housing, -1, *placement(pose), **fingers)
+    return body

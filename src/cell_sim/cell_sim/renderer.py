@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cell_core.arrays import Floats, Ints
+from cell_core.arrays import Floats, Image, Ints
 from cell_core.camera import View
 from cell_core.config import CellConfig
 from cell_core.parts import Part
@@ -140,6 +140,11 @@ class Renderer:
         u, v = cos * east + sin * north + TILE / 2, sin * east - cos * north + TILE / 2
         top = cv2.remap(filtered, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return np.asarray(top, np.float32)
+
+
+def to_image(colour: Floats) -> Image:
+    image: Image = np.clip(255 * colour + 0.5, 0, 255).astype(np.uint8)
+    return image
 
 
 def _joined(windows: Ints) -> list[Ints]:

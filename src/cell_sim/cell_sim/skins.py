@@ -7,7 +7,7 @@ import numpy as np
 
 from cell_core.arrays import Floats, Ints
 from cell_core.parts import Mesh
-from cell_sim.bullet import Client
+from cell_sim.bullet import Client, visual_mesh
 from cell_sim.surfaces import Colour
 
 CREASE = math.radians(28)
@@ -29,16 +29,7 @@ class Skin:
         while len(skin.corners) > MAX_FACES:
             corners, kept = cluster(self.corners, cell)
             skin, cell = Skin(corners[kept], self.normals[kept]), cell * 1.5
-        count = 3 * len(skin.corners)
-        shape: int = client.createVisualShape(
-            client.GEOM_MESH,
-            vertices=skin.corners.reshape(count, 3).tolist(),
-            normals=skin.normals.reshape(count, 3).tolist(),
-            uvs=[(0.0, 0.0)] * count,
-            indices=list(range(count)),
-            rgbaColor=(*colour, 1),
-        )
-        return shape
+        return visual_mesh(client, skin.corners.reshape(-1, 3), skin.normals.reshape(-1, 3), colour)
 
 
 def skin_of(mesh: Mesh) -> Skin:

@@ -93,7 +93,9 @@ class Stage:
         # From one frame to the next, most windows show the same things in the same places.
         seen = self._corners[in_view].tobytes()
         key = (view.intrinsics, view.world_from_camera.tobytes(), lamp, in_view.tobytes(), seen)
-        self._drawn[key] = self._drawn.pop(key, None) or self._draw(view, lamp, in_view)
+        self._drawn[key] = (
+            self._drawn.pop(key) if key in self._drawn else self._draw(view, lamp, in_view)
+        )
         while len(self._drawn) > 1 and sum(d.size for _, d in self._drawn.values()) > KEPT_PIXELS:
             del self._drawn[next(iter(self._drawn))]
         return self._drawn[key]
@@ -111,7 +113,7 @@ class Stage:
         low = np.where(unbounded, 0, np.floor(pixels.min(1)) - 1)
         high = np.where(unbounded, size, np.ceil(pixels.max(1)) + 1)
         windows = np.hstack([np.clip(low, 0, size), np.clip(high, 0, size)]).astype(int)
-        return ~outside.all(1).any(1), windows
+        return ~np.any(np.all(outside, axis=1), axis=1), windows
 
     def _draw(self, view: View, lamp: Lamp, in_view: Mask) -> tuple[Image, Floats]:
         client, lens = self._client, view.intrinsics

@@ -64,7 +64,8 @@ def _scratches(random: np.random.Generator) -> Floats:
         start = random.integers(0, TILE, 2)
         end = start + random.integers(-120, 120, 2)
         cv2.line(marks, start.tolist(), end.tolist(), int(random.integers(8, 40)), 1, cv2.LINE_AA)
-    return marks.astype(np.float32) / 255
+    depths: Floats = marks.astype(np.float32) / 255
+    return depths
 
 
 def _wood(random: np.random.Generator) -> Floats:

@@ -23,8 +23,6 @@ from cell_sim.scenes import Scene, make_scene
 from cell_sim.surfaces import Colour
 from cell_sim.trajectory_controller import Goal, TrajectoryController
 
-SOLVER_ITERATIONS = 250
-"""At most. A long part that is held by a small patch needs them all."""
 STILL_GAP_SPEED = 0.001
 WATCH_STEPS = 5
 """Steps between looks at the arm's links and at which objects move."""
@@ -85,10 +83,12 @@ class World:
             )
         config, client = self.config, self._client
         client.resetSimulation()
+        # This empties PyBullet's cache of mesh files, which every scene adds to.
+        for caching in (False, True):
+            client.setPhysicsEngineParameter(enableFileCaching=caching)
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(
             fixedTimeStep=STEP,
-            numSolverIterations=SOLVER_ITERATIONS,
             solverResidualThreshold=1e-8,
             contactERP=0.15,
             contactSlop=0,
@@ -107,10 +107,9 @@ class World:
         self._fixtures = {add_fixture(client, block): block.name for block in fixtures(config)}
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
-        self._hand = Hand(client, config, self._tool_pose, self.gap)
+        self._hand = Hand(client, config.tool, self._tool_pose, self.gap)
         self._hand_contacts: set[tuple[str, str]] = set()
         self._link_contacts: set[tuple[str, str]] = set()
-        self._touched: int | None = None
         self._last_motion = -math.inf
         self._first_step = self._steps
 
@@ -217,7 +216,7 @@ class World:
             key=lambda item: math.dist(item.pose[:3, 3], self._tool_pose[:3, 3]),
             default=None,
         )
-        self._hand.drive_fingers(gap, force, nearest.mass if nearest else math.inf)
+        self._hand.drive_fingers(gap, force, nearest)
         self._wake()
 
     def _step(self) -> None:
@@ -227,16 +226,15 @@ class World:
         servos.step(self.controller.reference)
         if servos.moving:
             self._tool_pose = self.kinematics.tool_pose(servos.positions)
-        self._hand.head_for(self._tool_pose, self._touched)
+        self._hand.head_for(
+            self._tool_pose, closing=self.gap_velocity < -self.config.tool.speed / 2
+        )
         self._client.stepSimulation()
 
         gap = self._hand.gap
         self.gap, self.gap_velocity = gap, (gap - self.gap) / STEP
-        touching = self._hand.touching()
-        self._touched = min(
-            (body for _, body in touching if body not in self._fixtures), default=None
-        )
-        if touching and servos.moving and self._hand.blocked:
+        touching = self._hand.feel(self._fixtures)
+        if servos.moving and self._hand.blocked:
             servos.positions, servos.halted = measured.positions, True
             self._tool_pose = self.kinematics.tool_pose(servos.positions)
         forbidden = {

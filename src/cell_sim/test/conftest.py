@@ -1,0 +1,125 @@
+"""A cell with parts made here, and an arm that is moved by script."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+
+from cell_core.config import load_config
+from cell_core.moves import Trajectory
+from cell_core.parts import Grasp, Mesh, Part, RestingPose
+from cell_core.poses import from_rpy, invert, planar, transform
+from cell_sim.drivers import Drivers
+from cell_sim.scenes import ScenePart, Spot, make_scene
+from cell_sim.world import World
+
+CONFIGS = Path(__file__).parents[3] / "config"
+SEED = 1_000_000
+
+
+def make_part(name, solid, *poses):
+    """Each pose is a roll, a probability, a symmetry, and a grasp's x, yaw and width."""
+    vertices = np.array(solid.vertices)
+    resting_poses = []
+    for roll, probability, symmetry, x, yaw, width in poses:
+        turn = from_rpy((0, 0, 0), (roll, 0, 0))
+        turned = transform(turn, vertices)
+        rest_from_mesh = planar(0, 0, -turned[:, 2].min(), 0) @ turn
+        grasp = Grasp(x, 0, 0.001, yaw, width, width + 0.008, 1.0)
+        height = np.ptp(turned[:, 2])
+        resting_poses.append(
+            RestingPose(rest_from_mesh, probability, symmetry, turned[:, :2], height, (grasp,))
+        )
+    return Part(name, Mesh(vertices, np.array(solid.faces)), (vertices,), tuple(resting_poses))
+
+
+@pytest.fixture(scope="session")
+def parts():
+    box, quarter = trimesh.creation.box, math.pi / 2
+    made = [
+        make_part(
+            "block",
+            box((0.06, 0.03, 0.02)),
+            (0, 0.8, 2, 0, quarter, 0.03),
+            (quarter, 0.2, 2, 0, quarter, 0.02),
+        ),
+        make_part("bar", box((0.09, 0.012, 0.012)), (0, 1, 2, 0.02, quarter, 0.012)),
+        make_part("shim", box((0.02, 0.015, 0.002)), (0, 1, 2, 0, 0, 0.02)),
+        make_part("foil", box((0.03, 0.02, 0.00005)), (0, 1, 2, 0, 0, 0.03)),
+        make_part(
+            "wheel",
+            trimesh.creation.cylinder(0.015, 0.01, sections=128),
+            (quarter, 1, 2, 0, quarter, 0.01),
+        ),
+    ]
+    return {part.name: part for part in made}
+
+
+@pytest.fixture(scope="session")
+def config_path():
+    return CONFIGS / "fixed_camera.yaml"
+
+
+@pytest.fixture(scope="session")
+def config(config_path):
+    return load_config(config_path)
+
+
+class Rig:
+    def __init__(self, config, parts):
+        self.config, self.parts = config, parts
+        self.world = World(config, parts)
+        self.drivers = Drivers(self.world, charge=False)
+
+    def close(self):
+        self.drivers.camera.close()
+        self.world.close()
+
+    def lay_out(self, *names, yaw=0.4, **looks):
+        """In a row, with no distractors. Returns the first one's resting frame."""
+        laid = tuple(
+            ScenePart(name, 0, Spot(0.45, -0.2 + 0.12 * index, yaw), (0.9, 0.1, 0.1))
+            for index, name in enumerate(names)
+        )
+        scene = make_scene(self.config, (), SEED)
+        self.world.load(replace(scene, parts=laid, distractors=(), **looks))
+        return laid[0].spot.pose(self.config.table.height) if laid else None
+
+    def go(self, tool_pose):
+        """Through joint space, at up to 5 rad/s^2."""
+        start = self.drivers.controller.sample().positions
+        end = self.world.kinematics.solutions(tool_pose, start)[0]
+        distance = np.abs(end - start).max()
+        duration = max(math.sqrt(5.77 * distance / 5), 0.6 * distance, 0.02)
+        rest = np.zeros((2, 6))
+        times, positions = np.array([0, duration]), np.array([start, end])
+        self.drivers.controller.follow(Trajectory(times, positions, rest, rest))
+        self.drivers.clock.sleep(duration + 0.15)
+
+    def descend(self, tool_pose):
+        for height in (0.06, 0.025, 0.01, 0):
+            self.go(planar(0, 0, height, 0) @ tool_pose)
+
+    def grip(self, gap):
+        self.drivers.fingers.command(gap, self.config.tool.force)
+        self.drivers.clock.sleep(0.7)
+        return self.drivers.fingers.sample()[1]
+
+    def error(self, world_from_rest):
+        """Of the first part, in millimetres and degrees."""
+        name, index, world_from_mesh = self.world.truth()[0]
+        rest_from_mesh = self.parts[name].resting_poses[index].rest_from_mesh
+        error = invert(world_from_rest @ rest_from_mesh) @ world_from_mesh
+        angle = math.acos(min(1, (np.trace(error[:3, :3]) - 1) / 2))
+        return 1000 * np.linalg.norm(error[:3, 3]), math.degrees(angle)
+
+
+@pytest.fixture
+def rig(request, parts):
+    """Takes the name of another shipped cell file as its parameter."""
+    made = Rig(load_config(CONFIGS / f"{getattr(request, 'param', 'fixed_camera')}.yaml"), parts)
+    yield made
+    made.close()
