@@ -39,7 +39,7 @@ from cell_sim.world import World
 TICK = 0.01
 MAX_TICK = 0.04
 """A starved simulator slows down, where a jump would make its readings look stale."""
-BRAKING_TIMEOUT = 3.0
+BRAKING_TIMEOUT = 4.0
 LINGER = 0.3
 """After the arm stops, for the motion node to see that it has."""
 FILM_BUDGET = EXIT_DEADLINE * 0.6
@@ -77,16 +77,16 @@ class SimulatorNode(CellNode):
         )
 
         self._ticking = threading.Lock()
-        self._ticked_at = time.monotonic()
+        self._ticked_at = self._busy_at = time.monotonic()
         self._timer = self.create_timer(
             TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
 
     def before_exit(self) -> None:
         # The motion node has had the same signal, and needs its driver to brake the arm.
+        self._busy_at = time.monotonic()
         with suppress(Failure):
-            wait_until(lambda: not self._world.controller.busy, BRAKING_TIMEOUT, "")
-        time.sleep(LINGER)
+            wait_until(lambda: self._ticked_at - self._busy_at > LINGER, BRAKING_TIMEOUT, "")
         self._timer.cancel()
         with self._ticking:
             self._write_truth()
@@ -101,6 +101,8 @@ class SimulatorNode(CellNode):
             elapsed, self._ticked_at = min(now - self._ticked_at, MAX_TICK), now
             wanted = self._colour.get_subscription_count() or self._depth.get_subscription_count()
             self._stream.advance(elapsed, bool(wanted))
+            if world.controller.busy:
+                self._busy_at = now
             self._time.publish(ClockMessage(clock=to_stamp(world.time)))
             self._joints.publish(messages.joint_state(world))
             self._publish_frames()

@@ -64,8 +64,7 @@ def _scratches(random: np.random.Generator) -> Floats:
         start = random.integers(0, TILE, 2)
         end = start + random.integers(-120, 120, 2)
         cv2.line(marks, start.tolist(), end.tolist(), int(random.integers(8, 40)), 1, cv2.LINE_AA)
-    depths: Floats = marks.astype(np.float32) / 255
-    return depths
+    return marks.astype(np.float32) / 255
 
 
 def _wood(random: np.random.Generator) -> Floats:
@@ -82,7 +81,8 @@ def _wood(random: np.random.Generator) -> Floats:
 
 def _brushed_steel(random: np.random.Generator) -> Floats:
     streaks = random.uniform(0.025, 0.06) * _noise(random, 90, 1.2)
-    return 1 + streaks + 0.02 * _noise(random, 300, 8) + 0.07 * _noise(random, 700, 220)
+    pattern: Floats = 1 + streaks + 0.02 * _noise(random, 300, 8) + 0.07 * _noise(random, 700, 220)
+    return pattern
 
 
 def _rubber_mat(random: np.random.Generator) -> Floats:
