@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cell.environment import cell_variables
 from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE, config_path
+from cell.suitability import check_bundle
 from cell_core.bundle import load_bundle
 from cell_core.config import MODES, Mode, load_config, read_mode
 from cell_core.errors import UserError
@@ -73,8 +74,7 @@ def read_arguments(**given: object) -> Bringup:
         film=_output_file(text["film"]),
         truth=_output_file(text["truth"]),
     )
-    tool = load_config(bringup.config).tool
-    load_bundle(bringup.parts).check_tool(tool)
+    check_bundle(load_config(bringup.config), load_bundle(bringup.parts))
     return bringup
 
 
@@ -102,7 +102,6 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
         node(
             "cell_sim",
             "simulator",
-            use_sim_time=True,
             seed=bringup.seed,
             gui=bringup.gui,
             film=str(bringup.film or ""),

@@ -9,6 +9,7 @@ from cell_core.config import CellConfig, Mode
 from cell_core.sightings import Sighting
 from cell_detection.detector import Detector
 from cell_grasping.picker import Picker
+from cell_localization.exposure import check_exposure
 from cell_localization.sighting import make_sighting
 from cell_matching.matcher import Matcher
 from cell_motion.arm import Motion
@@ -27,6 +28,7 @@ class Pipeline:
         self._matcher = Matcher(bundle, config, mode)
 
     def see(self, stamp: float, image: Image, view: View) -> Sighting:
+        check_exposure(image)
         orientations = self._estimator.estimate(image, self.detector.detect(image))
         placements = [self._matcher.place(image, view, each) for each in orientations]
         return make_sighting(self._config, stamp, view, orientations, placements)

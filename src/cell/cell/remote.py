@@ -23,7 +23,7 @@ class RemoteCell:
     def __init__(self, node: Node) -> None:
         self._pick = Action(node, PickAndPlace, topics.PICK_AND_PLACE)
         self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
-        triggers = (topics.STOP, topics.RESET, topics.EMPTY_TARGETS)
+        triggers = (topics.STOP, topics.RESET, topics.RELEASE, topics.EMPTY_TARGETS)
         self._triggers = {name: Service(node, Trigger, name) for name in triggers}
         self._state = Latest()
         node.create_subscription(State, topics.STATE, self._state.keep, qos.LATCHED)
@@ -38,10 +38,11 @@ class RemoteCell:
         return goal.wait(CLEAR_TIMEOUT).result
 
     def trigger(self, name: str) -> str:
-        """Call stop, reset or empty_targets, and return its answer."""
+        """Call a Trigger service, and return its answer."""
         response = self._triggers[name].call(Trigger.Request(), FIND_TIMEOUT)
         if not response.success:
-            raise Failure(Code.BUSY, response.message)
+            # A Trigger has no code. Each of these is refused only in a fault or during a request.
+            raise Failure(Code.STOPPED if self.state().fault else Code.BUSY, response.message)
         return str(response.message)
 
     def state(self) -> State:

@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,10 @@ from typing import Any
 
 from tqdm import tqdm
 
+from cell.commands import progress
 from cell.rehearsal import rehearse
 from cell.report import write_report
+from cell.suitability import check_cell
 from cell_core.bundle import MANIFEST, load_bundle, write_parts
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
@@ -33,6 +36,7 @@ MIN_PART_PIXELS = 12
 GENERATION_SHARE = 0.1
 REHEARSAL_SHARE = 0.07
 MAX_REHEARSAL_SECONDS = 120.0
+MIN_TRAINING_SECONDS = 20.0
 # Export, the last rehearsed pick and the report.
 CLOSING_SECONDS = 12.0
 
@@ -48,11 +52,20 @@ class Order:
 
 def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
     """Make the bundle, or finish one that was interrupted, and return its record."""
+    try:
+        return _teach(order, out, overwrite)
+    except (BrokenProcessPool, OSError) as error:
+        cause = error if isinstance(error, OSError) else "a worker was killed, perhaps for memory"
+        raise UserError(f"Teaching broke off ({cause}). Repeat the command to go on.") from error
+
+
+def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
     config, total = order.config, order.minutes * 60
     vantage = vantage_of(config).at_most(MAX_PICTURE_WIDTH)
+    check_cell(config, [path.stem for path in order.cad])
     draft = Draft(out, _fingerprint(order), overwrite=overwrite)
     if draft.resumed and (draft.bundle / MANIFEST).is_file():
-        _say(f"Going on from {draft.seconds / 60:.1f} minutes into an earlier run.")
+        progress(f"Going on from {draft.seconds / 60:.1f} minutes into an earlier run.")
         parts = list(load_bundle(draft.bundle).parts.values())
     else:
         parts = _analyse(order, vantage)
@@ -61,12 +74,18 @@ def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
     write_parts(draft.bundle, parts, config.tool, {})
 
     rehearsal_seconds = min(REHEARSAL_SHARE * total, MAX_REHEARSAL_SECONDS)
-    with _progress(draft, total) as stage:
-        seconds = 0 if any(draft.checkpoints.iterdir()) else GENERATION_SHARE * total
+    with _bar(draft, total) as stage:
+        begun = any(draft.checkpoints.iterdir())
+        seconds = 0 if begun else GENERATION_SHARE * total
         tick = stage("Drawing pictures")
         pictures = jobs.generate(parts, vantage, draft, order.seed, seconds, tick)
 
         seconds = total - draft.seconds - rehearsal_seconds - CLOSING_SECONDS
+        if draft.seconds > total or (seconds < MIN_TRAINING_SECONDS and not begun):
+            raise UserError(
+                f"{draft.seconds / 60:.1f} of the {order.minutes:g} minutes are spent, and too "
+                "few are left for training. Repeat the command with more --minutes to go on."
+            )
         tick = stage("Training")
         steps = jobs.train_networks(parts, vantage, weights, draft, order.seed, seconds, tick)
 
@@ -80,8 +99,9 @@ def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
         "seconds": round(draft.seconds, 1),
         "pictures": pictures,
         "steps": steps,
-        "metres_per_pixel": vantage.metres_per_pixel,
+        "view_width": vantage.view_width,
         "rehearsal": rehearsal.scores,
+        "rehearsal_obstacle": rehearsal.obstacle,
     }
     write_report(draft, parts, config.tool, record, rehearsal)
     write_parts(draft.bundle, parts, config.tool, record)
@@ -107,12 +127,12 @@ def _fingerprint(order: Order) -> str:
 
 def _analyse(order: Order, vantage: Vantage) -> list[Part]:
     """Every fault in the input, and every pose that cannot be held, is told before training."""
-    _say("Analysing the CAD files.")
+    progress("Analysing the CAD files.")
     with jobs.workers(min(jobs.CORES, len(order.cad))) as pool:
         running = [pool.submit(examine, path, order.config, order.units) for path in order.cad]
         analyses: list[Analysis] = jobs.gather(running, lambda: None)
     for analysis in analyses:
-        _say(as_text(analysis) + "\n")
+        progress(as_text(analysis) + "\n")
         pixels = analysis.extents.max() / vantage.metres_per_pixel
         if not MIN_PART_PIXELS <= pixels <= vantage.height:
             raise UserError(
@@ -124,7 +144,7 @@ def _analyse(order: Order, vantage: Vantage) -> list[Part]:
 
 
 @contextmanager
-def _progress(draft: Draft, total: float) -> Iterator[Callable[[str], Callable[[], None]]]:
+def _bar(draft: Draft, total: float) -> Iterator[Callable[[str], Callable[[], None]]]:
     """Gives a function that names a stage and returns the tick to call during it."""
     # A log file gets a line each half minute; a terminal, one line that moves.
     interval = 1 if sys.stderr.isatty() else 30
@@ -143,7 +163,3 @@ def _progress(draft: Draft, total: float) -> Iterator[Callable[[str], Callable[[
             return tick
 
         yield stage
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

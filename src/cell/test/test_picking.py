@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 
 from cell.bench.judge import pose_error
@@ -11,7 +12,9 @@ from cell.in_process import SimulatedCell
 from cell.resources import config_path
 from cell_core.config import PartConfig, Target, load_config
 from cell_core.errors import Code, Failure
+from cell_core.moves import Move
 from cell_core.poses import planar
+from cell_grasping.picker import Picker
 from cell_sim.scenes import make_scene
 
 BRACKET = ("bracket", 0.45, -0.15, 0.4)
@@ -135,11 +138,37 @@ def test_a_miss_is_tried_again_but_not_for_ever(lay_out, nudges):
         assert not cell.picker.targets.occupants
 
 
-def test_a_dropped_part_is_reported_and_its_target_stays_free(lay_out):
-    cell = lay_out(BRACKET)
+def test_nothing_is_set_down_where_a_dropped_part_may_lie(lay_out):
+    cell = lay_out(BRACKET, ("cleat", 0.4, -0.28, 1))
     when(cell, in_the_air(cell), lambda: cell.world.remove_part(0))
-    assert code_of(cell.picker.grasp) == Code.DROPPED
-    assert not cell.picker.targets.occupants
+    assert code_of(cell.picker.grasp, "bracket") == Code.DROPPED
+    assert cell.picker.grasp("cleat").target == "b"
+
+
+def test_a_part_stopped_on_its_target_is_not_let_go_after_the_arm_is_jogged(
+    config, bundle, lay_out
+):
+    cell = lay_out(BRACKET)
+    stops = ["withdrawing"]
+
+    def announce(phase):
+        if phase in stops:
+            stops.clear()
+            cell.motion.stop()
+
+    picker = Picker(config, bundle, cell, cell.motion, cell.motion, cell.clock, announce)
+    assert code_of(picker.grasp) == Code.STOPPED
+    cell.motion.reset()
+    cell.motion.move(Move(np.array(config.arm.home), retreat=0.05, contacts=("a",)))
+    assert picker.grasp().target == "a"
+    assert seated(cell, 0, "a")
+
+
+def test_a_blind_camera_is_not_an_empty_table(lay_out):
+    cell = lay_out(BRACKET)
+    stamp, image, view = cell.capture(cell.clock.now())
+    for blind in (image // 40, np.full_like(image, 255)):
+        assert code_of(cell.pipeline.see, stamp, blind, view) == Code.BAD_CAMERA
 
 
 def test_after_a_stop_in_the_air_the_part_is_kept_and_then_delivered(lay_out):
@@ -159,9 +188,11 @@ def test_work_resumes_after_a_stop_at_any_moment(lay_out, delay):
     cell.picker.grasp("cleat")
     start = cell.world.time
     when(cell, lambda: cell.world.time > start + delay * 0.9, cell.motion.stop)
-    assert code_of(cell.picker.grasp, "bracket") == Code.STOPPED
+    reported = []
+    assert code_of(cell.picker.clear_table, reported.append) == Code.STOPPED
     cell.motion.reset()
-    cell.picker.clear_table(lambda placed: None)
+    cell.picker.clear_table(reported.append)
+    assert [(each.found.part, each.target) for each in reported] == [("bracket", "b")]
     assert seated(cell, 0, "b")
     assert list(cell.picker.targets.occupants) == ["a", "b"]
     assert not cell.world.collisions
@@ -172,6 +203,9 @@ def test_a_restarted_cell_does_not_drop_what_it_holds(config, bundle, lay_out):
     when(cell, in_the_air(cell), cell.motion.stop)
     code_of(cell.picker.grasp)
     cell.motion.reset()
-    restarted = type(cell.picker)(config, bundle, cell, cell.motion, cell.motion, cell.clock)
+    restarted = Picker(config, bundle, cell, cell.motion, cell.motion, cell.clock)
     assert code_of(restarted.grasp) == Code.HOLDING
     assert in_the_air(cell)()
+    restarted.release()
+    cell.world.advance(1)
+    assert not in_the_air(cell)()

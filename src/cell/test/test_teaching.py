@@ -95,10 +95,12 @@ def test_detect_reads_photos_as_they_are_saved(tmp_path, capsys, photo):
 
 def test_the_exported_detector_agrees_with_ultralytics(bundle, photo):
     ours = Detector(bundle, 0.5)
+    # Of the network's own shape, because the two put their padding in different places.
+    photo = cv2.resize(photo, (2 * ours.input_size[1], 2 * ours.input_size[0]))
     stock = {
         found.part: found for found in StockDetector(bundle, ours.input_size, 0.5).detect(photo)
     }
     exported = ours.detect(photo)
     assert {found.part for found in exported} == set(stock) == {"bracket", "flange"}
     for found in exported:
-        assert found.box == pytest.approx(stock[found.part].box, abs=1.5)
+        assert found.box == pytest.approx(stock[found.part].box, abs=0.1)

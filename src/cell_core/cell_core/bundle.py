@@ -21,6 +21,7 @@ DETECTOR = "detector.onnx"
 DETECTOR_WEIGHTS = "detector.safetensors"
 ORIENTATION = "orientation.onnx"
 REPORT = "report.html"
+FILES = (MANIFEST, GEOMETRY, DETECTOR, DETECTOR_WEIGHTS, ORIENTATION, REPORT)
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,16 @@ class Bundle:
     """How it was taught: seed, settings and scores."""
 
     def check_tool(self, tool: ToolConfig) -> None:
-        """Grasps made for other fingers could drive these into the part."""
-        for key in ("stroke", "body", "finger"):
-            if getattr(tool, key) != getattr(self.tool, key):
-                raise UserError(
-                    f"{self.folder} was taught with tool.{key} = {getattr(self.tool, key)}, but "
-                    f"the cell has {getattr(tool, key)}. Teach again with --config for this cell."
-                )
+        """Grasps made for other fingers could drive these into the part, or drop it."""
+        changed = [
+            k for k in ("stroke", "body", "finger") if getattr(tool, k) != getattr(self.tool, k)
+        ]
+        weaker = [k for k in ("force", "friction") if getattr(tool, k) < getattr(self.tool, k)]
+        for key in changed + weaker:
+            raise UserError(
+                f"{self.folder} was taught with tool.{key} = {getattr(self.tool, key)}, but "
+                f"the cell has {getattr(tool, key)}. Teach again with --config for this cell."
+            )
 
 
 def write_parts(

@@ -17,7 +17,7 @@ def test_conversions_agree_with_scipy():
         assert from_quaternion((1, 2, 3), rotation.as_quat()) == pytest.approx(pose, abs=1e-9)
         assert abs(quaternion_of(pose) @ rotation.as_quat()) == pytest.approx(1)
         assert invert(pose) == pytest.approx(np.linalg.inv(pose), abs=1e-9)
-        assert transform(pose, np.ones(3)) == pytest.approx(rotation.apply(np.ones(3)) + [1, 2, 3])
+        assert transform(pose, np.ones(3)) == pytest.approx(rotation.apply([1, 1, 1]) + pose[:3, 3])
 
 
 @pytest.mark.parametrize(

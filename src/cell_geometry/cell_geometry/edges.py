@@ -31,8 +31,7 @@ class EdgeModel:
 
     def __init__(self, mesh: Mesh) -> None:
         corners = mesh.vertices[mesh.faces]
-        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        normals = _unit(normals)
+        normals = _unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
         diagonal = float(np.linalg.norm(np.ptp(mesh.vertices, axis=0)))
 
         # An edge's first and last face. On the rim of an open mesh they are the same one.
@@ -76,7 +75,7 @@ class EdgeModel:
 def extreme_points(mesh: Mesh) -> Floats:
     """A few vertices that have the mesh's bounding box from any side, to a fraction of a pixel."""
     directions = np.random.default_rng(0).normal(size=(3, EXTREME_DIRECTIONS))
-    return mesh.vertices[np.unique((mesh.vertices @ directions).argmax(0))]
+    return np.asarray(mesh.vertices[np.unique((mesh.vertices @ directions).argmax(0))])
 
 
 def _unit(vectors: Floats) -> Floats:

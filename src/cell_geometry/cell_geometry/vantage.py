@@ -25,6 +25,11 @@ class Vantage:
     def metres_per_pixel(self) -> float:
         return self.distance / self.focal_length
 
+    @property
+    def view_width(self) -> float:
+        """Of the table, across the image."""
+        return self.width * self.metres_per_pixel
+
     def at_most(self, width: int) -> "Vantage":
         """The same view with fewer pixels."""
         scale = min(1.0, width / self.width)
@@ -32,15 +37,19 @@ class Vantage:
         return Vantage(*size, self.focal_length * scale, self.distance, self.tilt)
 
 
-def vantage_of(config: CellConfig) -> Vantage:
+def nominal_view(config: CellConfig) -> View:
     camera = config.camera
-    pose = Kinematics(config).camera_pose(np.array(config.arm.viewing_joints))
-    view = View(camera.nominal, pose)
+    view = View(camera.nominal, Kinematics(config).camera_pose(np.array(config.arm.viewing_joints)))
     try:
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [camera.width, camera.height]
         view.on_plane(corners, config.table.height)
     except Failure as failure:
         raise UserError(failure.message) from failure
+    return view
+
+
+def vantage_of(config: CellConfig) -> Vantage:
+    camera, pose = config.camera, nominal_view(config).world_from_camera
     return Vantage(
         camera.width,
         camera.height,

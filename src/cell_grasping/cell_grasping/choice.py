@@ -22,6 +22,7 @@ from cell_grasping.solids import Solid, outline_at
 RELEASE_HEIGHT = 0.0005
 # Headings tried on a part that is round, or nearly so.
 MAX_TURNS = 12
+TURNS_CHECKED = 3
 HALF_TURN = planar(0, 0, 0, math.pi)
 PICKED = "the part"
 
@@ -79,7 +80,7 @@ class GraspChooser:
         others: Sequence[Solid],
         joints: Floats,
     ) -> Iterator[tuple[Floats, Floats]]:
-        """Tool poses at the part and at its seat that leave the fingers room, quickest first."""
+        """Tool poses at the part, where the fingers have room, and at its seat; quickest first."""
         seat = planar(0, 0, RELEASE_HEIGHT, 0) @ self._config.seat(target)
         fold = pose.symmetry or MAX_TURNS
         steps = range(0, fold, math.ceil(fold / MAX_TURNS))
@@ -88,23 +89,27 @@ class GraspChooser:
         for hold in (grasp.rest_from_tool, grasp.rest_from_tool @ HALF_TURN):
             picks = [placement.world_from_rest @ turn @ hold for turn in turns]
             picks = [pick for pick in picks if self._has_room(pick, grasp, others)]
-            if picks:
-                pick, at_pick, reaching = self._quickest(picks, joints)
-                places = [seat @ turn @ hold for turn in turns]
-                place, at_place, carrying = self._quickest(places, at_pick)
-                returning = self._kinematics.travel_time(at_place, self._view)
-                ways.append((reaching + carrying + returning, pick, place))
+            places = [seat @ turn @ hold for turn in turns]
+            for pick, at_pick, reaching in self._quickest(picks, joints):
+                for place, at_place, carrying in self._quickest(places, at_pick):
+                    returning = self._kinematics.travel_time(at_place, self._view)
+                    ways.append((reaching + carrying + returning, pick, place))
         for _, pick, place in sorted(ways, key=lambda way: way[0]):
             yield pick, place
 
-    def _quickest(self, poses: Sequence[Floats], start: Floats) -> tuple[Floats, Floats, float]:
-        """A tool pose, its joints and the time to get there, which is endless if out of reach."""
-        best = poses[0], start, math.inf
+    def _quickest(
+        self, poses: Sequence[Floats], start: Floats
+    ) -> list[tuple[Floats, Floats, float]]:
+        """A few tool poses, each with its joints and its travel time: endless if out of reach."""
+        timed = []
         for pose in poses:
-            for joints in self._kinematics.solutions(pose, start)[:1]:
-                if (seconds := self._kinematics.travel_time(start, joints)) < best[2]:
-                    best = pose, joints, seconds
-        return best
+            if solutions := self._kinematics.solutions(pose, start):
+                timed.append(
+                    (pose, solutions[0], self._kinematics.travel_time(start, solutions[0]))
+                )
+            else:
+                timed.append((pose, start, math.inf))
+        return sorted(timed, key=lambda each: each[2])[:TURNS_CHECKED]
 
     def _fingers(self, tool: Floats, grasp: Grasp) -> shapely.Polygon:
         """Seen from above: all that the open fingers sweep as they close."""

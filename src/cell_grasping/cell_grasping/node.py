@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure
 from cell_grasping.perception_adapter import RemotePerception
-from cell_grasping.picker import Picker, Placed
+from cell_grasping.picker import FailureAfterPlacing, Picker, Placed
 from cell_interfaces import msg
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.srv import Grasp
@@ -58,6 +58,7 @@ class GraspingNode(CellNode):
         self.create_subscription(msg.Fault, topics.FAULT, self._on_fault, qos.LATCHED)
         self.create_service(Grasp, topics.GRASP, self._on_grasp)
         self.create_service(Trigger, topics.EMPTY_TARGETS, self._on_empty_targets)
+        self.create_service(Trigger, topics.RELEASE, self._on_release)
         self._offer(PickAndPlace, topics.PICK_AND_PLACE, self._pick_and_place)
         self._offer(ClearTable, topics.CLEAR_TABLE, self._clear_table)
 
@@ -93,6 +94,12 @@ class GraspingNode(CellNode):
             self._picker.targets.occupants.clear()
             self._publish()
             response.success, response.message = True, "Every target counts as empty."
+        return response
+
+    async def _on_release(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        answer = Grasp.Response(message="The fingers have let go.")
+        await self._run(lambda *_: self._picker.release(), None, answer)
+        response.success, response.message = answer.success, answer.message
         return response
 
     def _on_fault(self, fault: msg.Fault) -> None:
@@ -140,7 +147,11 @@ class GraspingNode(CellNode):
         self._publish()
 
     def _pick_and_place(self, request: Any, response: Any) -> None:
-        placed = self._picker.grasp(request.part, request.target)
+        try:
+            placed = self._picker.grasp(request.part, request.target)
+        except FailureAfterPlacing as failure:
+            response.placed = self._describe(failure.placed)
+            raise
         response.placed = self._describe(placed)
         response.message = f"Placed '{placed.found.part}' on target '{placed.target}'."
 

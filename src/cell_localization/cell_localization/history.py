@@ -41,4 +41,4 @@ class JointHistory:
                 "Check that the arm's driver runs, on the same clock as the camera.",
             )
         share = (stamp - before[0]) / max(after[0] - before[0], 1e-9)
-        return np.array(before[1]) + share * np.subtract(after[1], before[1])
+        return np.asarray(before[1] + share * np.subtract(after[1], before[1]))

@@ -11,6 +11,7 @@ from cell_interfaces.msg import OrientationArray
 from cell_interfaces.srv import ConvertPoint, GetOrientation, Locate
 from cell_localization.camera_adapter import WORLD_FRAME, Camera
 from cell_localization.depth import point_from_depth
+from cell_localization.exposure import check_exposure
 from cell_localization.sighting import make_sighting
 from cell_ros import qos, topics
 from cell_ros.answers import answering, succeeded
@@ -18,7 +19,7 @@ from cell_ros.calls import Service, wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.conversions import to_header, to_pose, to_seconds
 from cell_ros.demand import Demand
-from cell_ros.images import decode_depth
+from cell_ros.images import decode_colour, decode_depth
 from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode, run
 from cell_ros.sightings import (
@@ -96,6 +97,7 @@ class LocalizationNode(CellNode):
         return self._sight(frame)
 
     def _sight(self, frame: OrientationArray) -> Sighting:
+        check_exposure(decode_colour(frame.image))
         view, info = self._camera.view_of(frame.image)
         pose = to_pose(view.world_from_camera)
         request = GetOrientation.Request(frame=frame, camera_info=info, camera_pose=pose)
@@ -120,7 +122,7 @@ class LocalizationNode(CellNode):
         if not (0 <= request.u <= image.width - 1 and 0 <= request.v <= image.height - 1):
             raise Failure(
                 Code.BAD_REQUEST,
-                f"({request.u:g}, {request.v:g}) is outside the {image.width} x {image.height} image.",
+                f"The pixel is outside the {image.width} x {image.height} image.",
             )
         pixel = np.array([request.u, request.v])
         x, y, z = (

@@ -1,5 +1,6 @@
 """One frame's findings, as things on the table."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,5 +39,8 @@ def _stranger(config: CellConfig, view: View, orientation: Orientation) -> Stran
     heights = (table, table + config.perception.stranger_height)
     reach = np.vstack([view.on_plane(corners, height)[:, :2] for height in heights])
     outline = shapely.get_coordinates(shapely.MultiPoint(reach).convex_hull)[:-1]
-    likely = [guess.part for guess in orientation.guesses if guess.probability > LIKELY]
-    return Stranger(outline, likely[0] if likely else UNKNOWN)
+    beliefs: defaultdict[str, float] = defaultdict(float)
+    for guess in orientation.guesses:
+        beliefs[guess.part] += guess.probability
+    taught = sum(beliefs.values()) > LIKELY
+    return Stranger(outline, max(beliefs, key=beliefs.__getitem__) if taught else UNKNOWN)

@@ -120,10 +120,6 @@ class Motion:
         """Make the running goal brake, and refuse all others until `reset`. Returns at once."""
         self._latch.trip(Code.STOPPED, "The arm was stopped.")
 
-    def cancel(self) -> None:
-        """Make the running goal brake, latching nothing. Returns at once."""
-        self._latch.cancel()
-
     def reset(self) -> None:
         """Clear the latch. Neither the arm nor the fingers get a command."""
         self._latch.reset()

@@ -63,11 +63,6 @@ class Latch:
                 self._fault = Failure(code, message)
         return Failure(code, message)
 
-    def cancel(self) -> None:
-        with self._changed:
-            if self._busy:
-                self._cancelled = lambda: True
-
     def wait_until_idle(self, timeout: float) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: not self._busy, timeout)

@@ -115,13 +115,14 @@ def test_the_arm_gets_out_after_a_stop_in_the_approach(rig, config, layout, down
 def test_a_cancel_brakes_without_latching(make_rig, config, across):
     slow = config.arm.model_copy(update={"max_speed": 0.5})
     rig = make_rig(config.model_copy(update={"arm": slow}))
-    rig.clock.after(1.0, rig.motion.cancel)
     began = rig.clock.now()
-    assert failure_of(rig.motion.move, across).code == Code.STOPPED
+    assert (
+        failure_of(rig.motion.move, across, lambda: rig.clock.now() > began + 1).code
+        == Code.STOPPED
+    )
     assert rig.controller.sent[0].times[-1] > 4
     assert rig.clock.now() - began < 1.35
     assert np.abs(rig.controller.sample().velocities).max() <= gate.AT_REST
-    rig.motion.cancel()
     rig.motion.move(across)
     assert rig.motion.fault is None
 

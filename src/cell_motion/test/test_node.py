@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -32,6 +33,7 @@ from cell_ros.conversions import to_header, to_seconds, to_stamp
 from cell_ros.motion_client import MotionClient
 
 NAMESPACE = "motion_test"
+CANCELLED = threading.Event()
 PATIENCE = 60.0
 STEP = 0.01
 
@@ -101,7 +103,7 @@ def cell(rig, config_path):
     ):
         try:
             Drivers(node, rig)
-            faults, ready, client = [], watch_ready(node), MotionClient(node)
+            faults, ready, client = [], watch_ready(node), MotionClient(node, CANCELLED)
             node.create_subscription(Fault, topics.FAULT, faults.append, qos.LATCHED)
             stop, reset = (Service(node, Trigger, name) for name in (topics.STOP, topics.RESET))
             wait_until(lambda: ready and faults and client.ready(), PATIENCE, "Not ready.")
@@ -154,8 +156,11 @@ def test_requests_and_refusals_pass_through(cell, rig, config, layout, down, acr
 
 def test_cancel_stop_and_ctrl_c_each_brake_the_arm(cell, rig, across):
     outcome = cell.start_moving(across)
-    cell.client.cancel()
-    assert_braked(rig, outcome)
+    CANCELLED.set()
+    try:
+        assert_braked(rig, outcome)
+    finally:
+        CANCELLED.clear()
 
     outcome = cell.start_moving(across)
     assert cell.stop().success

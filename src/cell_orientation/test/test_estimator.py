@@ -42,7 +42,7 @@ def test_a_crop_keeps_directions(turn, half):
     centre, offset = np.array([300, 200]), np.array([2, 1]) * half // 3
     cv2.circle(image, (centre + offset).tolist(), half // 8, (255, 255, 255), -1)
     turned = turning(turn) @ centre
-    box = np.r_[turned - [half, half / 2], turned + [half, half / 2]]
+    box = np.tile(turned, 2) + half * np.array([-1, -0.5, 1, 0.5])
     moments = cv2.moments(crop(image, box, 64, turn)[..., 0])
     x, y = np.array([moments["m10"], moments["m01"]]) / moments["m00"] - 31.5
     assert math.atan2(y, x) == pytest.approx(math.atan2(1, 2) + turn, abs=0.01)

@@ -27,7 +27,6 @@ class MotionClient:
     def __init__(self, node: Node, cancelled: threading.Event | None = None) -> None:
         """While `cancelled` is set, goals brake or do not start. Its owner must clear it."""
         self._cancelled = cancelled or threading.Event()
-        self._clears_itself = cancelled is None
         self._move = Action(node, MoveArm, topics.MOVE)
         self._grip = Action(node, Grip, topics.GRIP)
         self._check = Service(node, CheckMoves, topics.CHECK_MOVES)
@@ -37,10 +36,6 @@ class MotionClient:
     def ready(self) -> bool:
         endpoints = (self._move, self._grip, self._check, self._joints, self._gap)
         return all(endpoint.is_served() for endpoint in endpoints)
-
-    def cancel(self) -> None:
-        """From any thread: the running call fails as STOPPED once the arm stands still."""
-        self._cancelled.set()
 
     def joints(self) -> Floats:
         response = succeeded(self._joints.call(GetJoints.Request(), ANSWER_TIMEOUT))
@@ -60,8 +55,6 @@ class MotionClient:
         return float(self._run(self._grip, Grip.Goal(gap=float(gap))).gap)
 
     def _run(self, action: Action, goal: Any) -> Any:
-        if self._clears_itself:
-            self._cancelled.clear()
         if self._cancelled.is_set():
             raise Failure(Code.STOPPED, "The goal was cancelled before it started.")
         outcome = action.send(goal, ANSWER_TIMEOUT).wait(GOAL_TIMEOUT, self._cancelled)

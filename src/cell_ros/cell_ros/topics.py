@@ -28,6 +28,7 @@ GRASP = "grasp"
 PICK_AND_PLACE = "pick_and_place"
 CLEAR_TABLE = "clear_table"
 EMPTY_TARGETS = "empty_targets"
+RELEASE = "release"
 STATE = "state"
 
 # Motion.

@@ -2,11 +2,12 @@
 
 import fcntl
 import json
+import os
 import shutil
 import time
 from pathlib import Path
 
-from cell_core.bundle import MANIFEST
+from cell_core.bundle import FILES, MANIFEST
 from cell_core.errors import UserError
 
 
@@ -14,6 +15,8 @@ class Draft:
     """`OUT.partial`, beside the bundle to be. The bundle appears whole or not at all."""
 
     def __init__(self, out: Path, fingerprint: str, *, overwrite: bool) -> None:
+        if os.path.ismount(out):
+            raise UserError(f"{out} is a mount point. Give --out a folder inside it.")
         self._out = out
         self._folder = out.with_name(out.name + ".partial")
         self._state = self._folder / "state.json"
@@ -74,5 +77,9 @@ class Draft:
             return
         if not (self._out / MANIFEST).is_file():
             raise UserError(f"{self._out} exists and is not a bundle. Choose another --out.")
+        if others := sorted(path.name for path in self._out.iterdir() if path.name not in FILES):
+            raise UserError(
+                f"{self._out} also holds {others[0]}. Move it, or choose another --out."
+            )
         if not self._overwrite:
             raise UserError(f"{self._out} is already a bundle. Add --overwrite to replace it.")

@@ -24,6 +24,13 @@ def test_a_bundle_is_replaced_only_when_asked_and_only_at_the_end(tmp_path):
     assert list(tmp_path.iterdir()) == [out]
 
 
+def test_a_file_kept_in_a_bundle_is_not_replaced_with_it(tmp_path):
+    make(tmp_path / "parts", "old").publish()
+    (tmp_path / "parts" / "mine.step").touch()
+    with pytest.raises(UserError, match=r"mine\.step"):
+        make(tmp_path / "parts", "new", overwrite=True)
+
+
 @pytest.mark.parametrize("folder", ["parts", "parts.partial"])
 def test_a_folder_of_the_users_is_never_replaced(tmp_path, folder):
     (tmp_path / folder).mkdir()

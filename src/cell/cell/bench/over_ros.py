@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from cell.bench.pick import Table
 from cell.claims import private_domain
 from cell.graph import Bringup
 from cell.remote import FIND_TIMEOUT, RemoteCell
@@ -19,7 +20,6 @@ from cell_ros.answers import succeeded
 from cell_ros.calls import Service, wait_until
 from cell_ros.conversions import from_pose
 from cell_sim.truth import read_truth
-from cell_sim.world import PartTruth
 
 SETTLE_TIMEOUT = 30.0
 
@@ -41,10 +41,10 @@ class RosRig:
         found = Placement(placed.part, placed.resting_pose, from_pose(placed.picked_from), math.nan)
         return Placed(found, placed.target, placed.tries, placed.seconds)
 
-    def truth(self) -> tuple[list[PartTruth], int]:
+    def truth(self) -> Table:
         wait_until(lambda: read_truth(self._truth).at_rest, SETTLE_TIMEOUT, "Nothing came to rest.")
         truth = read_truth(self._truth)
-        return truth.parts, len(truth.collisions)
+        return Table(truth.parts, truth.distractors, len(truth.collisions))
 
     def reset(self) -> None:
         self.remote.trigger(topics.RESET)

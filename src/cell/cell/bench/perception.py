@@ -6,11 +6,19 @@ from collections.abc import Callable
 from statistics import median
 from typing import Any
 
+import shapely
+
+from cell.bench.judge import pose_error
 from cell.bench.pick import SCENES_PER_SEED
 from cell.in_process import SimulatedCell
 from cell_core.bundle import Bundle
+from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
+from cell_core.poses import transform
+from cell_core.sightings import Detection, Sighting
+from cell_geometry.vantage import vantage_of
 from cell_sim.scenes import make_scene
+from cell_sim.world import PartTruth
 from cell_teach.peer import StockDetector
 
 PARTS = 6
@@ -22,11 +30,12 @@ def measure(config: CellConfig, bundle: Bundle, mode: Mode, seed: int) -> dict[s
     """From a decoded image to poses in the world, on scenes of six parts and the distractors."""
     cell = SimulatedCell(config, bundle, mode)
     parts = list(itertools.islice(itertools.cycle(bundle.parts.values()), PARTS))
-    frames = []
+    frames, truths = [], []
     for number in range(SCENES):
         cell.world.load(make_scene(config, parts, seed * SCENES_PER_SEED + number))
         frames.append(cell.capture(cell.clock.now()))
-    images = [(image,) for _, image, _ in frames]
+        truths.append(cell.world.truth())
+    images, views = [(image,) for _, image, _ in frames], [view for *_, view in frames]
 
     detector = cell.pipeline.detector
     stock = StockDetector(bundle, detector.input_size, config.perception.min_score)
@@ -37,15 +46,43 @@ def measure(config: CellConfig, bundle: Bundle, mode: Mode, seed: int) -> dict[s
         "frame_ms_median": frame_ms,
         "detector_ms": detector_ms,
         "peer_detector_ms": peer_ms,
+        "detector_input": detector.input_size[::-1],
         "parts_shown": PARTS * SCENES,
-        "parts_placed": sum(len(sighting.parts) for sighting in sightings),
-        "detections": sum(map(len, ours)),
-        "peer_detections": sum(map(len, theirs)),
+        "parts_located": sum(
+            _is_located(bundle, vantage_of(config).metres_per_pixel, truth, sighting)
+            for scene, sighting in zip(truths, sightings, strict=True)
+            for truth in scene
+        ),
+        "parts_detected": _count_detected(bundle, truths, views, ours),
+        "peer_parts_detected": _count_detected(bundle, truths, views, theirs),
     }
 
 
+def _is_located(bundle: Bundle, pixel: float, truth: PartTruth, sighting: Sighting) -> bool:
+    pose = bundle.parts[truth.name].resting_poses[truth.resting_pose]
+    return any(
+        (found.part, found.resting_pose) == (truth.name, truth.resting_pose)
+        and pose_error(pose, truth.world_from_mesh, found.world_from_rest).is_seated(pose, pixel)
+        for found in sighting.parts
+    )
+
+
+def _count_detected(
+    bundle: Bundle, truths: list[list[PartTruth]], views: list[View], found: list[list[Detection]]
+) -> int:
+    """Parts that have a box of their own class, with an overlap of at least a half."""
+    count = 0
+    for scene, view, detections in zip(truths, views, found, strict=True):
+        for name, _, world_from_mesh in scene:
+            pixels = view.project(transform(world_from_mesh, bundle.parts[name].mesh.vertices))
+            true = shapely.multipoints(pixels).envelope
+            boxes = [shapely.box(*each.box) for each in detections if each.part == name]
+            count += any((true & box).area >= (true | box).area / 2 for box in boxes)
+    return count
+
+
 def _time(work: Callable[..., Any], inputs: list[Any]) -> tuple[float, list[Any]]:
-    """The median in milliseconds, and the results of a first pass that warms up and is not timed."""
+    """The median in milliseconds, and the results of an untimed first pass."""
     results = [work(*arguments) for arguments in inputs]
     times = []
     for arguments in inputs * REPEATS:

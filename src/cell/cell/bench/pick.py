@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from cell.bench.judge import PoseError, pose_error
 from cell.bench.statistics import percentile, wilson_interval
 from cell.in_process import SimulatedCell
+from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_core.config import CellConfig
 from cell_core.errors import Failure
@@ -20,6 +23,23 @@ from cell_sim.world import PartTruth
 
 MAX_PARTS_PER_SCENE = 6
 SCENES_PER_SEED = 1000
+# Any other object that ends a pick further than this from where it lay was hit. Metres.
+MAX_NUDGE = 0.001
+
+
+@dataclass(frozen=True)
+class Table:
+    """The simulator's state, once all is still."""
+
+    parts: list[PartTruth]
+    distractors: list[Floats]
+    collisions: int
+    """So far in this scene."""
+
+    def others_than(self, index: int) -> Floats:
+        """Positions of every object but one part."""
+        poses = [part.world_from_mesh for part in self.parts] + self.distractors
+        return np.delete(np.array(poses)[:, :3, 3], index, 0)
 
 
 class Rig(Protocol):
@@ -30,8 +50,7 @@ class Rig(Protocol):
 
     def grasp(self, part: str) -> Placed: ...
 
-    def truth(self) -> tuple[list[PartTruth], int]:
-        """Once all is still: where the parts are, and the collisions so far in this scene."""
+    def truth(self) -> Table: ...
 
     def reset(self) -> None: ...
 
@@ -49,9 +68,10 @@ class InProcessRig:
     def grasp(self, part: str) -> Placed:
         return self._cell.picker.grasp(part)
 
-    def truth(self) -> tuple[list[PartTruth], int]:
-        self._world.advance(0.3)
-        return self._world.truth(), len(self._world.collisions)
+    def truth(self) -> Table:
+        world = self._world
+        world.advance(0.3)
+        return Table(world.truth(), world.distractor_poses(), len(world.collisions))
 
 
 @dataclass(frozen=True)
@@ -79,23 +99,23 @@ def attempts(rig: Rig, config: CellConfig, bundle: Bundle, seed: int) -> Iterato
     for scene in itertools.count(seed * SCENES_PER_SEED):
         parts = list(itertools.islice(names, count))
         rig.load(scene, parts)
-        after, collisions = rig.truth()
+        after = rig.truth()
         for index, name in enumerate(parts):
-            before, collisions_before = after[index], collisions
+            earlier, before = after, after.parts[index]
             pose = bundle.parts[name].resting_poses[before.resting_pose]
             placed, failure, message = None, "", ""
             try:
                 placed = rig.grasp(name)
             except Failure as refusal:
                 failure, message = refusal.code.name.lower(), refusal.message
-            after, collisions = rig.truth()
+            after = rig.truth()
 
             seen, seated, transfer = PoseError(), PoseError(), math.inf
             if placed is None:
                 rig.reset()
             else:
                 seat = config.seat(placed.target)
-                seated = pose_error(pose, after[index].world_from_mesh, seat)
+                seated = pose_error(pose, after.parts[index].world_from_mesh, seat)
                 transfer = math.dist(seat[:2, 3], before.world_from_mesh[:2, 3])
                 if placed.found.resting_pose == before.resting_pose:
                     seen = pose_error(pose, before.world_from_mesh, placed.found.world_from_rest)
@@ -104,8 +124,12 @@ def attempts(rig: Rig, config: CellConfig, bundle: Bundle, seed: int) -> Iterato
                     message = (
                         f"{seated.distance * 1e3:.1f} mm and {math.degrees(seated.angle):.1f}° off."
                     )
-                elif collisions > collisions_before:
+                elif after.collisions > earlier.collisions:
                     failure, message = "collision", "The arm or the gripper hit something."
+                elif not np.allclose(
+                    after.others_than(index), earlier.others_than(index), 0, MAX_NUDGE, True
+                ):
+                    failure, message = "collision", "Another object was moved."
             tries, seconds = (placed.tries, placed.seconds) if placed else (0, math.inf)
             yield Attempt(
                 scene,

@@ -16,6 +16,7 @@ COMMANDS = {
     "grasp": "Have the running cell pick and place a part.",
     "stop": "Brake the arm, and keep it still until a reset.",
     "reset": "Clear a stop or a fault. Nothing moves.",
+    "release": "Part the fingers, so that what they hold can be taken out.",
     "empty": "Declare that the parts have been taken off the targets.",
     "status": "Show what the running cell is doing.",
     "bench": "Run a benchmark in simulation.",

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> Result:
     progress("Starting the simulated cell.")
     with ros_rig(bringup) as rig:
         result = rig.remote.clear_table(lambda phase: progress(f"  {phase}"))
-        truth, _ = rig.truth()
+        truth = rig.truth().parts
         progress(f"{result.message} Drawing {film}.")
 
     # Counted from the simulator's state, not from what the cell says that it did.

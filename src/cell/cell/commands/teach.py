@@ -37,12 +37,10 @@ def run(arguments: argparse.Namespace) -> Result:
     order = Order(arguments.cad, config, arguments.units, arguments.minutes, arguments.seed)
     record = teach(order, out, overwrite=arguments.overwrite)
     lines = [f"Taught in {record['seconds'] / 60:.1f} minutes. In a simulated rehearsal:"]
-    lines += [
-        f"  {name}: {scores['successes']} of {scores['attempts']} placed"
-        for name, scores in record["rehearsal"].items()
-    ]
-    lines += [
-        f"Pictures and scores: {out / REPORT}",
-        f"Run it: ./cell demo --parts {arguments.out}",
-    ]
+    for name, scores in record["rehearsal"].items():
+        failures = "".join(f"; {count} {kind}" for kind, count in scores["failures"].items())
+        lines.append(f"  {name}: {scores['successes']} of {scores['attempts']} placed{failures}")
+    if record["rehearsal_obstacle"]:
+        lines.append(f"  It could not go on: {record['rehearsal_obstacle']}")
+    lines.append(f"Pictures, scores and the reason for each failure: {out / REPORT}")
     return Result("\n".join(lines), {"bundle": str(out), **record})

@@ -68,7 +68,7 @@ class ImageGenerator:
         span = self._vantage.width * self._vantage.metres_per_pixel
         ground = random_material(rng, TEXTURES, span, ground=True)
         bodies = [Body(len(self._meshes) - 1, np.diag([10 * span, 10 * span, 1, 1]), ground)]
-        labels = []
+        labels: list[Label] = []
         circles = np.empty((0, 3))
         wanted = MAX_OBJECTS if rng.random() < 0.85 else rng.integers(MAX_OBJECTS // 2)
         spots = view.on_plane(rng.uniform(0.03, 0.97, (PLACEMENT_TRIES, 2)) * size, 0.0)

@@ -94,7 +94,7 @@ class DetectionLesson(Lesson):
         export_onnx(self.model, self._height, self._width, folder / DETECTOR, batched=False)
 
     def _cut(self, rng: Generator, image: Image, labels: list[Label]) -> tuple[Image, Floats]:
-        """A square window at the detector's scale, and rows of class, centre and size from 0 to 1."""
+        """A window at the detector's scale, and rows of class, centre and size from 0 to 1."""
         size = self._window
         small = cv2.resize(
             image, None, fx=self._scale, fy=self._scale, interpolation=cv2.INTER_AREA

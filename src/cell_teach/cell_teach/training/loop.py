@@ -48,7 +48,7 @@ def augment(rng: Generator, images: Sequence[Image]) -> Tensor:
 
 def train(lesson: Lesson, dataset: Dataset, checkpoint: Path, seconds: float, seed: int) -> int:
     """Finish the learning-rate schedule in this time, and return the steps taken in all."""
-    model = lesson.model.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    model = lesson.model.to(memory_format=torch.channels_last).train()
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, weight_decay=0.02, fused=True)
     steps, begun = _restore(model, optimiser, checkpoint) if checkpoint.exists() else (0, 0.0)

@@ -1,0 +1,48 @@
+"""Whether a bundle and a cell file belong together."""
+
+import difflib
+import itertools
+from collections.abc import Collection
+
+import numpy as np
+
+from cell_core.bundle import Bundle
+from cell_core.config import CellConfig
+from cell_core.errors import UserError
+from cell_geometry.vantage import nominal_view, vantage_of
+
+# Of the width of table in view, against the width that was taught. Pictures vary by a fifth.
+MAX_SCALE = 1.3
+
+
+def check_cell(config: CellConfig, names: Collection[str]) -> None:
+    """What can be checked before these parts are taught."""
+    unconfigured = {name.lower(): name for name in names if name not in config.parts}
+    # Other names are left alone, since one cell file may serve several bundles.
+    for name in config.parts.keys() - names:
+        if close := difflib.get_close_matches(name.lower(), unconfigured, 1, 0.8):
+            meant = unconfigured[close[0]]
+            raise UserError(
+                f"The cell file sets parts.{name}, but the part is called '{meant}'. "
+                "Correct the name, or give both an entry."
+            )
+
+    region, camera = config.pick_region, config.camera
+    corners = np.array(list(itertools.product(region.x, region.y, [config.table.height])))
+    pixels = nominal_view(config).project(corners)
+    if not ((pixels >= 0) & (pixels <= [camera.width, camera.height])).all():
+        raise UserError(
+            "The camera does not see all of pick_region, so parts would be left there unnoticed. "
+            "Shrink the region, or change camera.pose, camera.focal_length or arm.view."
+        )
+
+
+def check_bundle(config: CellConfig, bundle: Bundle) -> None:
+    bundle.check_tool(config.tool)
+    taught, seen = bundle.record["view_width"], vantage_of(config).view_width
+    check_cell(config, bundle.parts)
+    if not 1 / MAX_SCALE <= seen / taught <= MAX_SCALE:
+        raise UserError(
+            f"{bundle.folder} was taught for a camera that sees {taught * 1000:.0f} mm of table "
+            f"across, but this one sees {seen * 1000:.0f} mm. Teach again with --config for it."
+        )
