@@ -146,8 +146,8 @@ class PartConfig(Section):
 class PerceptionConfig(Section):
     min_score: Share = 0.25
     """Weaker detections are ignored."""
-    min_fit: Share = 0.6
-    """A part is refused if matching finds a smaller share of its edges."""
+    min_fit: Share = 0.55
+    """The share of a part's edges that must be found, if the network is sure of it."""
     timeout: PositiveFloat = 5.0
     """For a fresh frame to pass through perception."""
     stranger_height: PositiveFloat = 0.05
@@ -188,6 +188,11 @@ class CellConfig(Section):
     perception: PerceptionConfig = PerceptionConfig()
     grasping: GraspingConfig = GraspingConfig()
     simulation: SimulationConfig = SimulationConfig()
+
+    @property
+    def finger_room(self) -> float:
+        """The least distance between parts: a finger, with clearance and margin on each side."""
+        return self.tool.finger[0] + 2 * (self.tool.clearance + self.grasping.margin)
 
     def seat(self, target: str) -> Floats:
         """Where the resting frame of a part belongs on a target."""

@@ -43,6 +43,8 @@ class Placement:
     world_from_rest: Floats
     score: float
     """0 to 1: the share of the model's edges found, or in real-time mode the network's belief."""
+    ambiguous: bool = False
+    """Another part, resting pose or yaw fits about as well from this side."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Choosing a grasp, and the moves that carry a part by it to its target."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from cell_core.poses import invert, planar
 from cell_core.protocols import Arm
 from cell_core.sightings import Placement
 from cell_geometry.kinematics import Kinematics
+from cell_grasping.second_look import showing_spots
 from cell_grasping.solids import Solid, outline_at
 
 # The part is let go this far above its seat, so that a small error cannot press it in. Metres.
@@ -39,6 +41,13 @@ class Transfer:
     carry: Move
     leave: Move
 
+    def before(self, found: Placement) -> Placement:
+        """Where a part lay before this transfer, if it is the one that was moved."""
+        if not self.seated.footprint.contains(shapely.Point(found.world_from_rest[:2, 3])):
+            return found
+        back = self.reach.goal @ invert(planar(0, 0, -RELEASE_HEIGHT, 0) @ self.carry.goal)
+        return replace(found, world_from_rest=back @ found.world_from_rest)
+
 
 class GraspChooser:
     def __init__(self, config: CellConfig, kinematics: Kinematics, arm: Arm) -> None:
@@ -49,15 +58,23 @@ class GraspChooser:
     def choose(
         self, placement: Placement, pose: RestingPose, target: str, others: Sequence[Solid]
     ) -> Transfer:
-        """The steadiest grasp that is clear and reachable at both ends, by its quickest turn."""
+        """The steadiest grasp that is clear and reachable at both ends, by its quickest turn.
+
+        With TABLE as the target, the part is put back so that the camera sees another side of it.
+        """
         name = placement.part
         if not pose.grasps:
             reason = pose.no_grasp_reason
             raise Failure(Code.NO_GRASP, f"'{name}' cannot be held as it lies. {reason}")
+        if target == TABLE:
+            camera = self._kinematics.camera_pose(self._view)[:3, 3]
+            seats = showing_spots(self._config, camera, pose, placement.world_from_rest, others)
+        else:
+            seats = [self._config.seat(target)]
         failure = Failure(Code.BLOCKED, f"Other objects leave the fingers no room at '{name}'.")
         joints = self._arm.joints()
-        for grasp in pose.grasps:
-            for pick, place in self._ways(placement, pose, grasp, target, others, joints):
+        for grasp, seat in itertools.product(pose.grasps, seats):
+            for pick, place in self._ways(placement, pose, grasp, seat, others, joints):
                 transfer = self._transfer(placement, pose, grasp, target, others, pick, place)
                 try:
                     self._arm.check([transfer.reach, transfer.carry, transfer.leave])
@@ -76,12 +93,12 @@ class GraspChooser:
         placement: Placement,
         pose: RestingPose,
         grasp: Grasp,
-        target: str,
+        seat: Floats,
         others: Sequence[Solid],
         joints: Floats,
     ) -> Iterator[tuple[Floats, Floats]]:
         """Tool poses at the part, where the fingers have room, and at its seat; quickest first."""
-        seat = planar(0, 0, RELEASE_HEIGHT, 0) @ self._config.seat(target)
+        seat = planar(0, 0, RELEASE_HEIGHT, 0) @ seat
         fold = pose.symmetry or MAX_TURNS
         steps = range(0, fold, math.ceil(fold / MAX_TURNS))
         turns = [planar(0, 0, 0, math.tau * step / fold) for step in steps]

@@ -8,7 +8,7 @@ import numpy as np
 from cell_core.bundle import Bundle
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
-from cell_core.moves import Move
+from cell_core.moves import TABLE, Move
 from cell_core.protocols import Arm, Clock, Gripper, Perception
 from cell_core.sightings import Placement
 from cell_geometry.kinematics import Kinematics
@@ -91,25 +91,32 @@ class Picker:
         if transfer:
             rise = self._rise_to(self._above_anything + transfer.grasp.z)
             transfer = replace(transfer, carry=replace(transfer.carry, retreat=rise))
-        while transfer is None:
+        shown: list[Transfer] = []  # Parts put back on the table for a second look.
+        while True:
+            last_try = tries >= self._config.grasping.tries
             try:
-                transfer = self._pick(part, target)
+                transfer = transfer or self._pick(part, target, last_try)
             except Failure as failure:
-                if failure.code not in WORTH_RETRYING or tries == self._config.grasping.tries:
+                if failure.code not in WORTH_RETRYING or last_try:
                     raise
-                tries += 1
-        self._carry(transfer)
+            else:
+                self._carry(transfer)
+                if transfer.target != TABLE:
+                    break
+                self._set_down(transfer)
+                shown.append(transfer)
+            transfer, tries = None, tries + 1
 
-        placed = Placed(transfer.placement, transfer.target, tries, self._clock.now() - start)
+        found = transfer.placement
+        for turn in reversed(shown):
+            found = turn.before(found)
+        placed = Placed(found, transfer.target, tries, self._clock.now() - start)
         try:
-            self._announce("withdrawing")
-            self._let_go(transfer.grasp.opening)
-            self._arm.move(transfer.leave)
+            self._set_down(transfer)
         except Failure as failure:
             if self._carrying:
                 raise
             raise FailureAfterPlacing(placed, failure) from failure
-        self._way_out = None
         return replace(placed, seconds=self._clock.now() - start)
 
     def clear_table(self, on_placed: Callable[[Placed], None]) -> None:
@@ -129,12 +136,12 @@ class Picker:
         tool = self._config.tool
         self._let_go(min(self._gripper.gap() + 2 * tool.clearance, tool.stroke))
 
-    def _pick(self, part: str, target: str) -> Transfer:
+    def _pick(self, part: str, target: str, last_try: bool) -> Transfer:
         self._withdraw()
         self._announce("looking")
         sighting = self._perception.locate(self._clock.now())
         transfer = select(
-            self._config, self._parts, self._chooser, self.targets, sighting, part, target
+            self._config, self._parts, self._chooser, self.targets, sighting, part, target, last_try
         )
 
         self._announce("reaching")
@@ -165,9 +172,15 @@ class Picker:
             self._withdraw()
             raise Failure(
                 Code.DROPPED,
-                f"'{transfer.placement.part}' slipped on its way. Find it; target "
-                f"'{transfer.target}' counts as occupied until empty_targets.",
+                f"'{transfer.placement.part}' slipped on its way to '{transfer.target}'. Find it. "
+                "A target that it may lie on counts as occupied until empty_targets.",
             )
+
+    def _set_down(self, transfer: Transfer) -> None:
+        self._announce("withdrawing")
+        self._let_go(transfer.grasp.opening)
+        self._arm.move(transfer.leave)
+        self._way_out = None
 
     def _still_held(self, part: str, target: str) -> Transfer | None:
         """The transfer that a stop cut short, if its part is still between the fingers."""
@@ -176,7 +189,8 @@ class Picker:
         gap, transfer = self._gripper.grip(0), self._carrying
         if transfer and self._holds(transfer, gap):
             name = transfer.placement.part
-            if part not in ("", name) or target not in ("", transfer.target):
+            asked_for = part in ("", name) and target in ("", transfer.target)
+            if not asked_for and transfer.target != TABLE:
                 raise Failure(
                     Code.HOLDING,
                     f"The gripper still holds '{name}' for target '{transfer.target}'. "
@@ -216,7 +230,7 @@ class Picker:
 
     def _note_empty(self) -> None:
         """However a carried part left the fingers, it may lie on its target."""
-        if self._carrying:
+        if self._carrying and self._carrying.target != TABLE:
             self.targets.occupants[self._carrying.target] = self._carrying.seated
         self._carrying, self._known_empty = None, True
 

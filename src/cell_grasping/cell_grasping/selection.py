@@ -6,6 +6,7 @@ import shapely
 
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
+from cell_core.moves import TABLE
 from cell_core.parts import Part
 from cell_core.sightings import Sighting
 from cell_grasping.choice import GraspChooser, Transfer
@@ -21,6 +22,7 @@ def select(
     sighting: Sighting,
     part: str,
     target: str,
+    last_try: bool,
 ) -> Transfer:
     """The first wanted part that can be taken. An empty name leaves the choice open."""
     poses = [parts[found.part].resting_poses[found.resting_pose] for found in sighting.parts]
@@ -50,7 +52,13 @@ def select(
             if shapely.intersects(solid.footprint.buffer(-config.grasping.margin), bodies).any():
                 raise Failure(Code.BLOCKED, f"Something lies on or under '{found.part}'.")
             others = [*neighbours, *strangers, *targets.occupants.values()]
-            return chooser.choose(found, pose, targets.choose(found.part, target), others)
+            seat = targets.choose(found.part, target)
+            if found.ambiguous and last_try:
+                raise Failure(
+                    Code.POOR_FIT,
+                    f"The camera cannot tell whether this is '{found.part}', or which way it lies.",
+                )
+            return chooser.choose(found, pose, TABLE if found.ambiguous else seat, others)
         except Failure as failure:
             failures.append(failure)
     raise failures[0] if failures else _absence(config, sighting, part)

@@ -74,7 +74,7 @@ class LocalizationNode(CellNode):
             with self._camera.colour.held():
                 sighting = await self.in_thread(self._sight, frame)
             header = to_header(sighting.stamp, WORLD_FRAME)
-            detections = [self._describe(found) for found in sighting.parts]
+            detections = [self._describe(found) for found in sighting.parts if not found.ambiguous]
             for detection in detections:
                 detection.header = header
             self._parts.publish(Detection3DArray(header=header, detections=detections))

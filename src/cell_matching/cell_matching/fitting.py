@@ -26,6 +26,8 @@ FINE = _grid(shift=3, turn=4, step=1)
 SEARCH_TOLERANCE = 1.2
 FIT_TOLERANCES = (1.0, 0.7, 0.6)
 SCORE_TOLERANCE = 0.8
+# Wider, because shading moves the edge that a rounded rim shows.
+FOUND_WITHIN = 1.5
 # An edge inside the outline can vanish under even light, so its absence proves less.
 INNER_WEIGHT = 0.5
 # What a point scores by chance, on a background with no part in it.
@@ -96,7 +98,7 @@ class EdgeFitter:
             step += np.linalg.solve(stiffness, slopes.T @ (pulls * gaps).sum(1))
         gaps = crossings.offsets - (slopes @ step)[:, None]
         support = (crossings.strengths * _bell(gaps, SCORE_TOLERANCE)).max(1)
-        found = support > CHANCE_SUPPORT
+        found = (crossings.strengths * (np.abs(gaps) < FOUND_WITHIN)).max(1) > CHANCE_SUPPORT
         return Fit(
             pose + step * unit,
             score=float(max(found[self._outline].mean(), found.mean())),

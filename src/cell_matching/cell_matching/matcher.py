@@ -5,12 +5,13 @@ needs no photograph, holds under perspective and other light, and corrects posit
 """
 
 import math
+from dataclasses import replace
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import Bundle
 from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
-from cell_core.poses import planar, transform
+from cell_core.poses import planar, transform, wrap_yaw
 from cell_core.sightings import Guess, Orientation, Placement
 from cell_geometry.edges import EdgeModel, extreme_points
 from cell_matching.estimate import pose_from_box
@@ -19,8 +20,14 @@ from cell_matching.fitting import FINE, NEAR, WIDE, EdgeFitter, Fit
 
 # Pixels of matched edge that weigh as much as a factor e in the network's odds.
 PRIOR_WEIGHT = 4.0
-# Below this the network takes the object for no taught part, and chance must not overrule it.
-MIN_PROBABILITY = 0.25
+# A rival reading that comes closer than this, in the same pixels, is not ruled out.
+MIN_MARGIN = 18.0
+SAME_YAW = math.radians(6)
+# The less the network believes in any taught part, the nearer to this the fit must come.
+FIT_WITHOUT_BELIEF = 0.97
+MIN_BELIEF = 0.04
+# Only a guess this likely is worth a wider search.
+PROMISING = 0.25
 # A fit with a lower score may have settled beside the part, and earns a wider search.
 SURE_FIT = 0.85
 # With no fit to check it, the network's word is taken only where it has little doubt.
@@ -39,7 +46,8 @@ class Matcher:
     def place(self, image: Image, view: View, orientation: Orientation) -> Placement | None:
         """None if no guess fits the image."""
         guesses, box = orientation.guesses, orientation.detection.box
-        if sum(guess.probability for guess in guesses) < MIN_PROBABILITY:
+        belief = sum(guess.probability for guess in guesses)
+        if belief < MIN_BELIEF:
             return None
         if self._mode == "real-time":
             guess = guesses[0]
@@ -48,19 +56,28 @@ class Matcher:
             return self._placement(guess, self._estimate(view, guess, box), guess.probability)
 
         gradients = Gradients(image, box)
-        guess, fit = max(
-            ((guess, self._fit(gradients, view, guess, box)) for guess in guesses),
-            key=lambda tried: tried[1].evidence + PRIOR_WEIGHT * math.log(tried[0].probability),
-        )
+        fits = {guess: self._fit(gradients, view, guess, box) for guess in guesses}
+        merits = {g: fits[g].evidence + PRIOR_WEIGHT * math.log(g.probability) for g in guesses}
+        best = max(guesses, key=merits.__getitem__)
         # Which edges show depends on the pose, so the winner is fitted again from where it ended.
-        fit = self._fitter(view, guess, fit.pose).refine(gradients, fit.pose)
-        return self._placement(guess, fit.pose, fit.score) if fit.score >= self._min_fit else None
+        fit = self._fitter(view, best, fits[best].pose).refine(gradients, fits[best].pose)
+        if fit.score < belief * self._min_fit + (1 - belief) * FIT_WITHOUT_BELIEF:
+            return None
+
+        symmetry = self._parts[best.part].resting_poses[best.resting_pose].symmetry
+        ambiguous = any(
+            (rival.part, rival.resting_pose) != (best.part, best.resting_pose)
+            or abs(wrap_yaw(fits[rival].pose[2] - fits[best].pose[2], symmetry)) > SAME_YAW
+            for rival in guesses
+            if merits[best] - merits[rival] < MIN_MARGIN
+        )
+        return replace(self._placement(best, fit.pose, fit.score), ambiguous=ambiguous)
 
     def _fit(self, gradients: Gradients, view: View, guess: Guess, box: Floats) -> Fit:
         pose = self._estimate(view, guess, box)
         fitter = self._fitter(view, guess, pose)
         fit = fitter.refine(gradients, fitter.search(gradients, pose, NEAR))
-        if fit.score >= SURE_FIT or guess.probability < MIN_PROBABILITY:
+        if fit.score >= SURE_FIT or guess.probability < PROMISING:
             return fit
         pose = fitter.search(gradients, fitter.search(gradients, pose, WIDE), FINE)
         return max(fit, fitter.refine(gradients, pose), key=lambda each: each.evidence)

@@ -45,11 +45,18 @@ def to_placement(found: Placement) -> msg.Placement:
         resting_pose=found.resting_pose,
         pose=to_pose(found.world_from_rest),
         score=found.score,
+        ambiguous=found.ambiguous,
     )
 
 
 def from_placement(message: msg.Placement) -> Placement:
-    return Placement(message.part, message.resting_pose, from_pose(message.pose), message.score)
+    return Placement(
+        message.part,
+        message.resting_pose,
+        from_pose(message.pose),
+        message.score,
+        message.ambiguous,
+    )
 
 
 def to_stranger(found: Stranger) -> msg.Stranger:

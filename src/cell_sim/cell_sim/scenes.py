@@ -109,11 +109,6 @@ class Scene:
     sensor: Sensor
 
 
-def finger_room(config: CellConfig) -> float:
-    """The least distance between footprints: a finger, with clearance and margin on each side."""
-    return config.tool.finger[0] + 2 * (config.tool.clearance + config.grasping.margin)
-
-
 def make_scene(config: CellConfig, parts: Sequence[Part], seed: int) -> Scene:
     """Each listed part once, and the cell file's number of distractors."""
     if seed < 0:
@@ -128,11 +123,11 @@ def make_scene(config: CellConfig, parts: Sequence[Part], seed: int) -> Scene:
     ]
     outlines = [part.resting_poses[pose].footprint for part, pose in zip(parts, poses, strict=True)]
     outlines += [shape.mesh.vertices[:, :2] for shape in shapes]
-    spots = _lay_out(layout, outlines, config.pick_region, finger_room(config))
+    spots = _lay_out(layout, outlines, config.pick_region, config.finger_room)
     if spots is None:
         raise UserError(
             f"{len(parts)} parts and {len(shapes)} distractors do not fit in pick_region, "
-            f"{finger_room(config) * 1000:.0f} mm apart. Use fewer parts, lower "
+            f"{config.finger_room * 1000:.0f} mm apart. Use fewer parts, lower "
             "simulation.distractors or enlarge pick_region."
         )
     return Scene(

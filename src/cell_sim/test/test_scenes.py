@@ -8,7 +8,7 @@ import trimesh
 from cell_core.errors import UserError
 from cell_core.poses import transform
 from cell_sim.distractors import draw_shape
-from cell_sim.scenes import MIN_CONTRAST, finger_room, make_scene
+from cell_sim.scenes import MIN_CONTRAST, make_scene
 
 SEEDS = range(1_000_000, 1_000_120)
 
@@ -26,7 +26,7 @@ def test_a_seed_gives_one_scene(config, parts):
 
 def test_objects_lie_in_the_region_a_finger_apart(config, parts, scenes):
     (left, right), (near, far) = config.pick_region.x, config.pick_region.y
-    assert finger_room(config) == pytest.approx(0.02)
+    assert config.finger_room == pytest.approx(0.02)
     for scene in scenes:
         assert [part.name for part in scene.parts] == [*parts, "block"]
         assert len(scene.distractors) == config.simulation.distractors
