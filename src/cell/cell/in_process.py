@@ -31,7 +31,7 @@ class Pipeline:
         check_exposure(image)
         orientations = self._estimator.estimate(image, self.detector.detect(image))
         placements = [self._matcher.place(image, view, each) for each in orientations]
-        return make_sighting(self._config, stamp, view, orientations, placements)
+        return make_sighting(self._config, stamp, image, view, orientations, placements)
 
 
 class SimulatedCell:

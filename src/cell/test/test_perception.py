@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 
 from cell.bench.judge import pose_error
 from cell_core.parts import Grasp
-from cell_core.poses import planar, yaw_of
+from cell_core.poses import planar, transform, yaw_of
 from cell_core.sightings import Placement
 from cell_grasping.choice import GraspChooser
 from cell_sim.scenes import make_scene
@@ -64,3 +65,38 @@ def test_a_two_fold_part_is_one_steady_grasp_with_the_smaller_wrist_turn(config,
     assert np.ptp(np.unwrap([yaw_of(move.goal) for move in moves])) < math.radians(2.1)
     start = cell.motion.joints()
     assert abs(kinematics.solutions(moves[0].goal, start)[0][5] - start[5]) <= math.pi / 2
+
+
+def test_unknown_objects_are_never_parts_and_are_kept_clear_of(config, lay_out):
+    cell = lay_out()
+    crowded = config.simulation.model_copy(update={"distractors": 8})
+    overhangs = []
+    for seed in range(1_000_000, 1_000_010):
+        scene = make_scene(config.model_copy(update={"simulation": crowded}), [], seed)
+        cell.world.load(scene)
+        sighting = cell.locate(cell.clock.now())
+        assert sighting.parts == ()
+        kept_clear = shapely.union_all([shapely.Polygon(s.footprint) for s in sighting.strangers])
+        for other, pose in zip(scene.distractors, cell.world.distractor_poses(), strict=True):
+            corners = shapely.points(transform(pose, other.shape.mesh.vertices)[:, :2])
+            overhangs.append(shapely.distance(corners, kept_clear).max())
+    assert np.percentile(overhangs, 95) < config.grasping.margin
+
+
+def test_a_part_that_could_lie_either_way_is_turned_for_a_second_look(bundle, lay_out):
+    cell = lay_out(("flange", 0.45, -0.1, 1))
+    (truth,), looks, locate = cell.world.truth(), [], cell.locate
+
+    def unsure_at_first(after):
+        sighting = locate(after)
+        (found,) = sighting.parts
+        looks.append(found.world_from_rest)
+        return replace(sighting, parts=(replace(found, ambiguous=len(looks) == 1),))
+
+    cell.locate = unsure_at_first
+    placed = cell.picker.grasp("flange")
+    assert (placed.target, placed.tries) == ("a", 2)
+    assert list(cell.picker.targets.occupants) == ["a"]
+    assert math.dist(looks[0][:2, 3], looks[1][:2, 3]) > 0.1
+    pose = bundle.parts["flange"].resting_poses[0]
+    assert pose_error(pose, truth.world_from_mesh, placed.found.world_from_rest).is_seated(pose, 0)

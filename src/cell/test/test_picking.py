@@ -64,16 +64,6 @@ def test_a_scene_with_distractors_is_cleared(bundle, name):
     assert code_of(cell.picker.grasp) == Code.NONE_SEEN
 
 
-def test_unknown_objects_are_never_picked(config, lay_out):
-    cell = lay_out()
-    crowded = config.simulation.model_copy(update={"distractors": 8})
-    for seed in range(1_000_000, 1_000_005):
-        cell.world.load(make_scene(config.model_copy(update={"simulation": crowded}), [], seed))
-        sighting = cell.locate(cell.clock.now())
-        assert sighting.parts == ()
-        assert len(sighting.strangers) >= 7
-
-
 def test_targets_are_named_reserved_and_filled(config, lay_out):
     targets = {"nest": Target(x=0.4, y=0.2, yaw=2.0), "spare": Target(x=0.55, y=0.2)}
     parts = {"bracket": PartConfig(target="nest")}

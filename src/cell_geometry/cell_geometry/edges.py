@@ -64,7 +64,8 @@ class EdgeModel:
         contour = left != right
         index = np.flatnonzero(contour | (self._crease & left))
         index = index[self._clear(self._outside[index], to_eye[index])]
-        outline = contour[index] & self._clear(self._outside[index], -to_eye[index])
+        outline = contour[index]
+        outline[outline] = self._clear(self._outside[index[outline]], -to_eye[index[outline]])
         return EdgePoints(self._points[index], self._tangents[index], outline)
 
     def _clear(self, origins: Floats, directions: Floats) -> Mask:

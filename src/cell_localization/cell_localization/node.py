@@ -97,7 +97,8 @@ class LocalizationNode(CellNode):
         return self._sight(frame)
 
     def _sight(self, frame: OrientationArray) -> Sighting:
-        check_exposure(decode_colour(frame.image))
+        image = decode_colour(frame.image)
+        check_exposure(image)
         view, info = self._camera.view_of(frame.image)
         pose = to_pose(view.world_from_camera)
         request = GetOrientation.Request(frame=frame, camera_info=info, camera_pose=pose)
@@ -105,6 +106,7 @@ class LocalizationNode(CellNode):
         return make_sighting(
             self.config,
             to_seconds(frame.image.header.stamp),
+            image,
             view,
             [from_orientation(each) for each in frame.orientations],
             [from_placement(each) if each.part else None for each in answer.placements],

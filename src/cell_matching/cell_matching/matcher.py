@@ -7,6 +7,8 @@ needs no photograph, holds under perspective and other light, and corrects posit
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import Bundle
 from cell_core.camera import View
@@ -30,6 +32,8 @@ MIN_BELIEF = 0.04
 PROMISING = 0.25
 # A fit with a lower score may have settled beside the part, and earns a wider search.
 SURE_FIT = 0.85
+# Of x, y (m) and yaw.
+SAME_EDGES = (0.002, 0.002, math.radians(2))
 # With no fit to check it, the network's word is taken only where it has little doubt.
 MIN_UNCHECKED_PROBABILITY = 0.8
 
@@ -59,8 +63,7 @@ class Matcher:
         fits = {guess: self._fit(gradients, view, guess, box) for guess in guesses}
         merits = {g: fits[g].evidence + PRIOR_WEIGHT * math.log(g.probability) for g in guesses}
         best = max(guesses, key=merits.__getitem__)
-        # Which edges show depends on the pose, so the winner is fitted again from where it ended.
-        fit = self._fitter(view, best, fits[best].pose).refine(gradients, fits[best].pose)
+        fit = fits[best]
         if fit.score < belief * self._min_fit + (1 - belief) * FIT_WITHOUT_BELIEF:
             return None
 
@@ -74,13 +77,16 @@ class Matcher:
         return replace(self._placement(best, fit.pose, fit.score), ambiguous=ambiguous)
 
     def _fit(self, gradients: Gradients, view: View, guess: Guess, box: Floats) -> Fit:
-        pose = self._estimate(view, guess, box)
-        fitter = self._fitter(view, guess, pose)
-        fit = fitter.refine(gradients, fitter.search(gradients, pose, NEAR))
-        if fit.score >= SURE_FIT or guess.probability < PROMISING:
-            return fit
-        pose = fitter.search(gradients, fitter.search(gradients, pose, WIDE), FINE)
-        return max(fit, fitter.refine(gradients, pose), key=lambda each: each.evidence)
+        start = self._estimate(view, guess, box)
+        fitter = self._fitter(view, guess, start)
+        fit = fitter.refine(gradients, fitter.search(gradients, start, NEAR))
+        if fit.score < SURE_FIT and guess.probability >= PROMISING:
+            pose = fitter.search(gradients, fitter.search(gradients, start, WIDE), FINE)
+            fit = max(fit, fitter.refine(gradients, pose), key=lambda each: each.evidence)
+        # Which edges show depends on the pose, so a fit that went far is made again from there.
+        if (np.abs(fit.pose - start) > SAME_EDGES).any():
+            fit = self._fitter(view, guess, fit.pose).refine(gradients, fit.pose)
+        return fit
 
     def _estimate(self, view: View, guess: Guess, box: Floats) -> Floats:
         hull = transform(self._rest_from_mesh(guess), self._hulls[guess.part])

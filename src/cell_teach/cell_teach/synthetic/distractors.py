@@ -31,14 +31,17 @@ def _solid(rng: Generator) -> Manifold:
     if kind < 0.17:
         return CrossSection.circle(rng.uniform(0.05, 0.2), 12).translate((0.35, 0)).revolve(24)
     taper = 1.0 if rng.random() < 0.75 else rng.uniform(0.1, 0.9)
-    if kind < 0.45:
+    if kind < 0.32:  # Pens, screws and tools are longer than any part, and easily overlooked.
+        shaft = CrossSection.circle(rng.uniform(0.05, 0.14), 12)
+        return shaft.extrude(rng.uniform(1.2, 2.4), scale_top=(taper, taper)).rotate((90, 0, 0))
+    if kind < 0.55:
         rod = _profile(rng).scale([rng.uniform(0.1, 0.7)] * 2)
         return rod.extrude(rng.uniform(0.7, 1.6), scale_top=(taper, taper)).rotate((90, 0, 0))
     return _profile(rng).extrude(rng.uniform(0.1, 0.9), scale_top=(taper, taper))
 
 
 def random_distractor(rng: Generator) -> Mesh:
-    """About one unit across, centred on the origin and standing on z = 0."""
+    """Mostly about one unit across, centred on the origin and standing on z = 0."""
     solid = _solid(rng)
     if rng.random() < 0.25:
         solid += _solid(rng).scale([rng.uniform(0.4, 0.9)] * 3).translate(rng.uniform(0, 0.15, 3))

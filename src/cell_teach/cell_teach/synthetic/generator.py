@@ -21,7 +21,7 @@ from cell_teach.synthetic.textures import random_texture
 
 TEXTURES = 300
 DISTRACTORS = 200
-DISTRACTOR_SHARE = 0.25
+DISTRACTOR_SHARE = 0.3
 CAMOUFLAGED_SHARE = 0.15
 # Crowded pictures teach more per pixel than a real table would.
 MAX_OBJECTS = 22
