@@ -15,7 +15,6 @@ from cell_core.errors import Code, Failure
 from cell_core.moves import Move
 from cell_core.poses import planar
 from cell_grasping.picker import Picker
-from cell_sim.scenes import make_scene
 
 BRACKET = ("bracket", 0.45, -0.15, 0.4)
 
