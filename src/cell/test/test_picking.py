@@ -1,7 +1,7 @@
 """The pick sequence against the physics, with the real perception."""
 
 import itertools
-import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from cell_core.config import PartConfig, Target, load_config
 from cell_core.errors import Code, Failure
 from cell_core.moves import Move
 from cell_core.poses import planar
+from cell_core.sightings import Stranger
 from cell_grasping.picker import Picker
 
 BRACKET = ("bracket", 0.45, -0.15, 0.4)
@@ -95,20 +96,44 @@ def test_an_unreachable_target_is_refused_before_the_arm_moves(config, lay_out):
     assert tool(cell) == pytest.approx(start)
 
 
-def test_a_part_hemmed_in_by_its_neighbours_is_blocked(bundle, lay_out):
-    footprint = bundle.parts["flange"].resting_poses[0].footprint
-    reach = max(math.hypot(*corner) for corner in footprint)
-    ring = [
-        (
-            "cleat",
-            0.45 + (reach + 0.018) * math.cos(turn),
-            -0.15 + (reach + 0.018) * math.sin(turn),
-            turn + math.pi / 2,
-        )
-        for turn in (0, math.pi / 2, math.pi, -math.pi / 2)
-    ]
-    cell = lay_out(("flange", 0.45, -0.15, 0), *ring)
-    assert code_of(cell.picker.grasp, "flange") == Code.BLOCKED
+def with_strangers(cell, *rectangles):
+    """Have perception also report objects at these (x, y) bounds."""
+    locate = cell.locate
+    strangers = tuple(
+        Stranger(np.array([[x[0], y[0]], [x[1], y[0]], [x[1], y[1]], [x[0], y[1]]]))
+        for x, y in rectangles
+    )
+    cell.locate = lambda after: replace(locate(after), strangers=strangers)
+
+
+# The cleat is 62 x 38 mm, and is best held across its width, along y.
+CLEAT = ("cleat", 0.45, -0.15, 0)
+BESIDE = ((0.4, 0.5), (-0.127, -0.11))
+AT_THE_END = ((0.488, 0.5), (-0.2, -0.1))
+ON_TOP = ((0.465, 0.475), (-0.155, -0.145))
+
+
+@pytest.mark.parametrize(("walls", "closing_axis"), [((), 1), ((BESIDE,), 0)])
+def test_the_fingers_close_from_where_they_have_room(lay_out, walls, closing_axis):
+    cell, directions = lay_out(CLEAT), []
+    with_strangers(cell, *walls)
+    pose = cell.world.kinematics.tool_pose
+
+    def note():
+        directions.append(pose(cell.world.joint_sample().positions)[:3, 0])
+
+    when(cell, lambda: tool(cell)[2] < 0.01, note)
+    assert seated(cell, 0, cell.picker.grasp().target)
+    assert abs(directions[0][closing_axis]) > 0.99
+
+
+@pytest.mark.parametrize("walls", [(BESIDE, AT_THE_END), (ON_TOP,)])
+def test_a_part_that_is_hemmed_in_or_covered_is_blocked(lay_out, walls):
+    cell = lay_out(CLEAT)
+    with_strangers(cell, *walls)
+    start = tool(cell)
+    assert code_of(cell.picker.grasp) == Code.BLOCKED
+    assert tool(cell) == pytest.approx(start)
 
 
 @pytest.mark.parametrize("nudges", [1, 3])
