@@ -34,16 +34,19 @@ class Detector:
 
         # One column per anchor: the box's centre and size, then a score per class.
         anchors = self._network(batch)[0]
-        anchors = anchors[:, anchors[4:].max(0) >= self._min_score].T.astype(float)
-        scores, sizes = anchors[:, 4:], anchors[:, 2:4]
+        # Doubt between classes splits an object's score, and must not make the object vanish.
+        scores = np.minimum(anchors[4:].sum(0), 1)
+        strong = scores >= self._min_score
+        anchors, scores = anchors[:, strong].T.astype(float), scores[strong]
+        classes, sizes = anchors[:, 4:].argmax(1), anchors[:, 2:4]
         starts = anchors[:, :2] - sizes / 2
         kept = cv2.dnn.NMSBoxes(
-            np.hstack([starts, sizes]).tolist(), scores.max(1).tolist(), 0, MAX_OVERLAP
+            np.hstack([starts, sizes]).tolist(), scores.tolist(), 0, MAX_OVERLAP
         )
         # The network counts from the image's corner, the camera model from its first pixel centre.
         boxes = np.clip(np.hstack([starts, starts + sizes]) / scale, 0, [width, height] * 2) - 0.5
         return [
-            Detection(self._names[scores[index].argmax()], float(scores[index].max()), boxes[index])
+            Detection(self._names[classes[index]], float(scores[index]), boxes[index])
             for index in kept
             if (boxes[index, 2:] > boxes[index, :2]).all()
         ]

@@ -24,6 +24,8 @@ class EdgePoints:
     tangents: Floats
     outline: Mask
     """True where the background lies on one side of the edge."""
+    rounded: Mask
+    """True where the surface curves out of sight, with no crease."""
 
 
 class EdgeModel:
@@ -66,7 +68,7 @@ class EdgeModel:
         index = index[self._clear(self._outside[index], to_eye[index])]
         outline = contour[index]
         outline[outline] = self._clear(self._outside[index[outline]], -to_eye[index[outline]])
-        return EdgePoints(self._points[index], self._tangents[index], outline)
+        return EdgePoints(self._points[index], self._tangents[index], outline, ~self._crease[index])
 
     def _clear(self, origins: Floats, directions: Floats) -> Mask:
         hits = self._scene.run(origins.astype(np.float32), directions.astype(np.float32))

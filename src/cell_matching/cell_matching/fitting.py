@@ -26,8 +26,9 @@ FINE = _grid(shift=3, turn=4, step=1)
 SEARCH_TOLERANCE = 1.2
 FIT_TOLERANCES = (1.0, 0.7, 0.6)
 SCORE_TOLERANCE = 0.8
-# Wider, because shading moves the edge that a rounded rim shows.
 FOUND_WITHIN = 1.5
+# Shading moves the edge that a rounded rim shows inwards.
+ROUNDED_FOUND_WITHIN = 3.0
 # An edge inside the outline can vanish under even light, so its absence proves less.
 INNER_WEIGHT = 0.5
 # What a point scores by chance, on a background with no part in it.
@@ -67,6 +68,7 @@ class EdgeFitter:
 
         points, self._outline = points[kept], edges.outline[kept]
         self._weights = np.where(self._outline, 1.0, INNER_WEIGHT)
+        self._slack = np.where(edges.rounded[kept], ROUNDED_FOUND_WITHIN, FOUND_WITHIN)[:, None]
         self._radius = float(np.hypot(points[:, 0], points[:, 1]).max())
         # Each point, then where it goes along its edge and under a small shift or turn of the part.
         swing = points[:, [1, 0, 2]] * [-1, 1, 0] / self._radius
@@ -98,7 +100,7 @@ class EdgeFitter:
             step += np.linalg.solve(stiffness, slopes.T @ (pulls * gaps).sum(1))
         gaps = crossings.offsets - (slopes @ step)[:, None]
         support = (crossings.strengths * _bell(gaps, SCORE_TOLERANCE)).max(1)
-        found = (crossings.strengths * (np.abs(gaps) < FOUND_WITHIN)).max(1) > CHANCE_SUPPORT
+        found = (crossings.strengths * (np.abs(gaps) < self._slack)).max(1) > CHANCE_SUPPORT
         return Fit(
             pose + step * unit,
             score=float(max(found[self._outline].mean(), found.mean())),
