@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 from cell.graph import nodes, read_arguments
-from cell.resources import DEFAULT_CONFIG
+from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE
 from cell_core.bundle import write_parts
 from cell_core.config import ToolConfig
 from cell_core.errors import UserError
@@ -9,8 +11,7 @@ from cell_core.errors import UserError
 
 @pytest.fixture(autouse=True)
 def _in_a_folder_with_a_bundle(tmp_path, monkeypatch):
-    (tmp_path / "parts").mkdir()
-    write_parts(tmp_path / "parts", [], ToolConfig(), {})
+    shutil.copytree(DEMO_BUNDLE, tmp_path / "parts")
     monkeypatch.chdir(tmp_path)
 
 
@@ -52,4 +53,10 @@ def test_bad_arguments_are_explained(name, value, message):
 def test_a_bundle_for_another_gripper_is_refused(tmp_path):
     write_parts(tmp_path / "parts", [], ToolConfig(stroke=0.05), {})
     with pytest.raises(UserError, match="stroke"):
+        read_arguments(parts="parts")
+
+
+def test_an_unfinished_bundle_is_refused(tmp_path):
+    write_parts(tmp_path / "parts", [], ToolConfig(), {})
+    with pytest.raises(UserError, match="unfinished"):
         read_arguments(parts="parts")
