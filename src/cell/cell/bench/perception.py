@@ -42,6 +42,7 @@ def measure(config: CellConfig, bundle: Bundle, mode: Mode, seed: int) -> dict[s
     frame_ms, sightings = _time(cell.pipeline.see, frames)
     detector_ms, ours = _time(detector.detect, images)
     peer_ms, theirs = _time(stock.detect, images)
+    metres_per_pixel = vantage_of(config).metres_per_pixel
     return {
         "frame_ms_median": frame_ms,
         "detector_ms": detector_ms,
@@ -49,7 +50,7 @@ def measure(config: CellConfig, bundle: Bundle, mode: Mode, seed: int) -> dict[s
         "detector_input": detector.input_size[::-1],
         "parts_shown": PARTS * SCENES,
         "parts_located": sum(
-            _is_located(bundle, vantage_of(config).metres_per_pixel, truth, sighting)
+            _is_located(bundle, metres_per_pixel, truth, sighting)
             for scene, sighting in zip(truths, sightings, strict=True)
             for truth in scene
         ),
