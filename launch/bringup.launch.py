@@ -11,8 +11,10 @@ from launch.event_handlers import OnShutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from cell.arguments import ARGUMENTS
+from cell.bringup import read_arguments
 from cell.claims import claim_namespace
-from cell.graph import ARGUMENTS, node_variables, nodes, read_arguments
+from cell.graph import node_variables, nodes
 from cell_ros.runtime import EXIT_DEADLINE
 
 

@@ -22,8 +22,9 @@ import psutil
 import pytest
 from ament_index_python import get_package_share_path
 
+from cell.bringup import Bringup, read_arguments
 from cell.claims import private_domain
-from cell.graph import Bringup, nodes, read_arguments
+from cell.graph import nodes
 from cell.supervisor import START_TIMEOUT
 from cell_ros.calls import wait_until
 from cell_ros.client import client_node, watch_ready

@@ -8,8 +8,9 @@ from geometry_msgs.msg import TransformStamped
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
+from cell.bringup import read_arguments
 from cell.claims import private_domain
-from cell.graph import nodes, read_arguments
+from cell.graph import nodes
 from cell.resources import DEFAULT_CONFIG
 from cell.supervisor import start_nodes
 from cell_core.camera import Intrinsics

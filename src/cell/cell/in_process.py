@@ -8,14 +8,17 @@ from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
 from cell_core.sightings import Sighting
 from cell_detection.detector import Detector
+from cell_geometry.cad.refit import fit_to_tool
+from cell_geometry.kinematics import Kinematics
 from cell_grasping.picker import Picker
 from cell_localization.exposure import check_exposure
 from cell_localization.sighting import make_sighting
 from cell_matching.matcher import Matcher
 from cell_motion.arm import Motion
+from cell_motion.planner import Planner
 from cell_orientation.estimator import OrientationEstimator
 from cell_sim.drivers import Drivers
-from cell_sim.world import World
+from cell_sim.engines import make_plant
 
 
 class Pipeline:
@@ -43,20 +46,29 @@ class SimulatedCell:
         bundle: Bundle,
         mode: Mode,
         watch: Callable[[Image, View, Sighting], None] = lambda *_: None,
+        *,
+        actual: CellConfig | None = None,
+        sim: str = "pybullet",
+        planner: Planner | None = None,
     ) -> None:
-        """`watch` is shown every frame that the picker uses."""
-        bundle.check_tool(config.tool)
+        """`watch` is shown every frame that the picker uses.
+
+        The simulator builds the `actual` cell, where that differs from what `config` says of it.
+        """
+        bundle = fit_to_tool(bundle, config)
         self._watch = watch
-        self.world = World(config, bundle.parts)
+        self.world = make_plant(sim, actual or config, bundle.parts)
+        self._lens, self._kinematics = config.camera.lens, Kinematics(config)
         drivers = self._drivers = Drivers(self.world)
         self.clock = drivers.clock
         self.pipeline = Pipeline(config, bundle, mode)
-        self.motion = Motion(config, drivers.controller, drivers.fingers, self.clock)
+        self.motion = Motion(config, drivers.controller, drivers.fingers, self.clock, planner)
         self.picker = Picker(config, bundle, self, self.motion, self.motion, self.clock)
 
     def capture(self, after: float) -> tuple[float, Image, View]:
         frame = self._drivers.camera.capture(after)
-        view = View(frame.intrinsics, self.world.kinematics.camera_pose(frame.joints))
+        intrinsics = self._lens.intrinsics if self._lens else frame.intrinsics
+        view = View(intrinsics, self._kinematics.camera_pose(frame.joints))
         return frame.stamp, frame.image, view
 
     def locate(self, after: float) -> Sighting:

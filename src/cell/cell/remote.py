@@ -23,7 +23,7 @@ class RemoteCell:
     def __init__(self, node: Node) -> None:
         self._pick = Action(node, PickAndPlace, topics.PICK_AND_PLACE)
         self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
-        triggers = (topics.STOP, topics.RESET, topics.RELEASE, topics.EMPTY_TARGETS)
+        triggers = (topics.STOP, topics.RESET, topics.STEP, topics.RELEASE, topics.EMPTY_TARGETS)
         self._triggers = {name: Service(node, Trigger, name) for name in triggers}
         self._state = Latest()
         node.create_subscription(State, topics.STATE, self._state.keep, qos.LATCHED)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cell.environment import CONFIG_FOLDER
+from cell_core.config.arm import FAMILIES
 from cell_core.errors import UserError
 
 DEFAULT_CONFIG = CONFIG_FOLDER / "fixed_camera.yaml"
@@ -23,3 +24,16 @@ def config_path(name_or_path: str | Path) -> Path:
             f"Give a YAML file, or one of {', '.join(shipped)}."
         )
     return shipped[str(name_or_path)]
+
+
+def config_for(robot: str) -> Path:
+    """The shipped cell file for a model of arm, or the default one for none."""
+    path = DEFAULT_CONFIG if robot in ("", "ur5e") else CONFIG_FOLDER / f"{robot}.yaml"
+    if robot and robot not in FAMILIES:
+        raise UserError(f"There is no robot '{robot}'. Choose from {', '.join(FAMILIES)}.")
+    if not path.is_file():
+        raise UserError(
+            f"No cell file is shipped for a {robot}. Copy {DEFAULT_CONFIG}, set its arm's model "
+            "and home position, and pass it as config."
+        )
+    return path

@@ -15,8 +15,9 @@ from typing import Any
 
 from ament_index_python import get_package_prefix
 
+from cell.bringup import Bringup
 from cell.claims import claim_namespace
-from cell.graph import Bringup, NodeSpec, node_variables, nodes
+from cell.graph import NodeSpec, node_variables, nodes
 from cell_core.errors import Code, Failure, UserError
 from cell_ros.client import client_node, watch_ready
 from cell_ros.runtime import EXIT_DEADLINE

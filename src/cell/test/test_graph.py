@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from cell.graph import nodes, read_arguments
+from cell.bringup import read_arguments
+from cell.graph import nodes
 from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE
 from cell_core.bundle import write_parts
 from cell_core.config import ToolConfig

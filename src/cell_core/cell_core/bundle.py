@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from cell_core.config import ToolConfig
+from cell_core.config.tool import Jaws
 from cell_core.errors import UserError
 from cell_core.parts import Grasp, Mesh, Part, RestingPose
 
@@ -67,7 +68,8 @@ def write_parts(
                 "resting_poses": [asdict(pose) for pose in part.resting_poses],
             }
         )
-    manifest = {"format": FORMAT, "record": record, "tool": tool.model_dump(), "parts": entries}
+    jaws = tool.model_dump(include=set(Jaws.model_fields))
+    manifest = {"format": FORMAT, "record": record, "tool": jaws, "parts": entries}
     (folder / GEOMETRY).write_bytes(save(arrays))
     (folder / MANIFEST).write_text(json.dumps(manifest, default=lambda value: value.tolist()))
 

@@ -33,6 +33,10 @@ class Code(IntEnum):
     TIMEOUT = 20
     BAD_REQUEST = 21
     INTERNAL = 22
+    NOT_CALIBRATED = 23
+    CONTACT = 24
+    STACKED = 25
+    HOVERING = 26
 
 
 class Failure(Exception):

@@ -11,8 +11,10 @@ from rclpy.action.server import ServerGoalHandle
 from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure
+from cell_geometry.cad.refit import fit_to_tool
 from cell_grasping.perception_adapter import RemotePerception
 from cell_grasping.picker import FailureAfterPlacing, Picker, Placed
+from cell_grasping.stepping import Stepper
 from cell_interfaces import msg
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.srv import Grasp
@@ -34,18 +36,19 @@ EXIT_TIMEOUT = 3.0
 class GraspingNode(CellNode):
     def __init__(self) -> None:
         super().__init__("grasping")
-        self.bundle.check_tool(self.config.tool)
+        self._stepper = Stepper(self._on_waiting) if self.parameter("step", False) else None
         self._cancelled = threading.Event()
         self._motion = MotionClient(self, self._cancelled)
         self._perception = RemotePerception(self)
         self._picker = Picker(
             self.config,
-            self.bundle,
+            fit_to_tool(self.bundle, self.config),
             self._perception,
             self._motion,
             self._motion,
             NodeClock(self),
             self._announce,
+            hover=self.parameter("hover", False),
         )
         self._busy = False
         self._goal: tuple[ServerGoalHandle, type] | None = None
@@ -59,6 +62,7 @@ class GraspingNode(CellNode):
         self.create_service(Grasp, topics.GRASP, self._on_grasp)
         self.create_service(Trigger, topics.EMPTY_TARGETS, self._on_empty_targets)
         self.create_service(Trigger, topics.RELEASE, self._on_release)
+        self.create_service(Trigger, topics.STEP, self._on_step)
         self._offer(PickAndPlace, topics.PICK_AND_PLACE, self._pick_and_place)
         self._offer(ClearTable, topics.CLEAR_TABLE, self._clear_table)
 
@@ -101,6 +105,16 @@ class GraspingNode(CellNode):
         await self._run(lambda *_: self._picker.release(), None, answer)
         response.success, response.message = answer.success, answer.message
         return response
+
+    def _on_step(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        phase = self._state.phase
+        response.success = self._stepper is not None and self._stepper.permit()
+        response.message = f"Now {phase}." if response.success else "Nothing waits for a step."
+        return response
+
+    def _on_waiting(self, waiting: bool) -> None:
+        self._state.waiting = waiting
+        self._publish()
 
     def _on_fault(self, fault: msg.Fault) -> None:
         # A stop ends the request even if a reset follows before the arm is next asked to move.
@@ -147,6 +161,7 @@ class GraspingNode(CellNode):
         self._publish()
 
     def _pick_and_place(self, request: Any, response: Any) -> None:
+        self._require_calibration()
         try:
             placed = self._picker.grasp(request.part, request.target)
         except FailureAfterPlacing as failure:
@@ -156,8 +171,17 @@ class GraspingNode(CellNode):
         response.message = f"Placed '{placed.found.part}' on target '{placed.target}'."
 
     def _clear_table(self, _: ClearTable.Goal, result: ClearTable.Result) -> None:
+        self._require_calibration()
         self._picker.clear_table(lambda placed: result.placed.append(self._describe(placed)))
         result.message = f"No taught part is left. Placed {len(result.placed)}."
+
+    def _require_calibration(self) -> None:
+        if self.drivers == "real" and not self.is_calibrated:
+            raise Failure(
+                Code.NOT_CALIBRATED,
+                "A real arm does not pick by the cell file's nominal camera pose. Run "
+                "`cell calibrate --out FILE`, then start the cell with calibration:=FILE.",
+            )
 
     def _describe(self, placed: Placed) -> msg.Placed:
         return msg.Placed(
@@ -171,13 +195,19 @@ class GraspingNode(CellNode):
         )
 
     def _announce(self, phase: str) -> None:
-        if self._cancelled.is_set():
-            raise Failure(Code.STOPPED, self._state.fault or "The request was cancelled.")
+        self._refuse_if_cancelled()
         self._state.phase = phase
         self._publish()
         if self._goal:
             handle, feedback = self._goal
             handle.publish_feedback(feedback(phase=phase))
+        if self._stepper and phase != "looking":
+            self._stepper.wait(self._cancelled)
+            self._refuse_if_cancelled()
+
+    def _refuse_if_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise Failure(Code.STOPPED, self._state.fault or "The request was cancelled.")
 
     def _publish(self) -> None:
         self._state.occupied_targets = list(self._picker.targets.occupants)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cell_core.bundle import Bundle
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
 from cell_core.moves import TABLE, Move
+from cell_core.poses import planar
 from cell_core.protocols import Arm, Clock, Gripper, Perception
 from cell_core.sightings import Placement
 from cell_geometry.kinematics import Kinematics
@@ -54,11 +56,16 @@ class Picker:
         gripper: Gripper,
         clock: Clock,
         announce: Callable[[str], None] = lambda phase: None,
+        *,
+        hover: bool = False,
     ) -> None:
-        """`announce` hears of each phase before it starts, and may raise to end the request."""
+        """`announce` hears of each phase before it starts, and may raise to end the request.
+
+        With `hover`, a request ends with the open fingers above the part.
+        """
         self._config, self._parts = config, bundle.parts
         self._perception, self._arm, self._gripper, self._clock = perception, arm, gripper, clock
-        self._announce = announce
+        self._announce, self._hovers = announce, hover
         self._kinematics = Kinematics(config)
         self._chooser = GraspChooser(config, self._kinematics, arm)
         self._view = np.array(config.arm.viewing_joints)
@@ -147,6 +154,8 @@ class Picker:
         self._announce("reaching")
         self._let_go(transfer.grasp.opening)
         self._way_out = replace(transfer.reach, goal=self._view, approach=0)
+        if self._hovers:
+            self._hover(transfer)
         self._arm.move(transfer.reach)
 
         self._announce("gripping")
@@ -162,6 +171,16 @@ class Picker:
                 f"which is {transfer.grasp.width * 1000:.1f} mm wide there.",
             )
         return transfer
+
+    def _hover(self, transfer: Transfer) -> NoReturn:
+        reach = transfer.reach
+        above = reach.goal @ planar(0, 0, -reach.approach, 0)
+        self._arm.move(replace(reach, goal=above, approach=0))
+        raise Failure(
+            Code.HOVERING,
+            f"Hovering {reach.approach * 1000:.0f} mm above the grasp on "
+            f"'{transfer.placement.part}'. Check that the fingers are centred over it.",
+        )
 
     def _carry(self, transfer: Transfer) -> None:
         self._announce("carrying")

@@ -1,7 +1,7 @@
 # Straight back along the tool's axis, freely through space, then straight in to the goal.
-# Metres and radians, in base_link.
+# Metres and radians, in the frame of the arm's base.
 
-float64[] joints  # The goal, from shoulder_pan_joint to wrist_3_joint. Empty: use the pose.
+float64[] joints  # The goal, from the base to the wrist. Empty: use the pose.
 geometry_msgs/Pose pose  # Of the point between the finger tips.
 float64 retreat  # Length of the first straight section.
 float64 approach  # Length of the last straight section.

@@ -6,3 +6,4 @@ geometry_msgs/Pose picked_from
 geometry_msgs/Pose placed_at
 uint32 tries
 float64 seconds  # From request to ready.
+bool verified  # The gripper confirmed that it held the part. One with no sensors cannot.

@@ -1,1 +1,1 @@
-float64[6] joints  # Radians, from shoulder_pan_joint to wrist_3_joint.
+float64[] joints  # Radians, from the base to the wrist.

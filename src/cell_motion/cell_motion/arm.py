@@ -85,10 +85,11 @@ class Motion:
         """
         with self._latch.goal(cancelled):
             if not 0 < len(waypoints) <= MAX_WAYPOINTS or any(
-                np.shape(w) != (6,) for w in waypoints
+                np.shape(w) != (len(self._config.arm.joints),) for w in waypoints
             ):
                 raise Failure(
-                    Code.BAD_REQUEST, f"A path needs 1 to {MAX_WAYPOINTS} waypoints of six joints."
+                    Code.BAD_REQUEST,
+                    f"A path needs 1 to {MAX_WAYPOINTS} waypoints, each with every joint.",
                 )
             move = Move(waypoints[-1], gap=self._hand.gap(), seen=seen, held=held)
             check_request(move, self._config.tool.stroke)

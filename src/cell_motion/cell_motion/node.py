@@ -104,7 +104,7 @@ class MotionNode(CellNode):
         self._motion.check([from_move(move) for move in request.moves])
 
     def _joints(self, _: GetJoints.Request, response: GetJoints.Response) -> None:
-        response.posture.joints = self._motion.joints()
+        response.posture.joints = self._motion.joints().tolist()
 
     def _gap(self, _: GetGap.Request, response: GetGap.Response) -> None:
         response.gap = self._motion.gap()

@@ -24,7 +24,8 @@ from rclpy.task import Future
 from std_msgs.msg import String
 
 from cell_core.bundle import Bundle, load_bundle
-from cell_core.config import MODES, CellConfig, load_config, read_mode
+from cell_core.calibration import load_calibrated
+from cell_core.config import MODES, CellConfig, read_mode
 from cell_core.errors import Failure, UserError
 from cell_ros import qos, topics
 
@@ -38,7 +39,7 @@ EXIT_DEADLINE = 30.0
 
 
 class CellNode(Node):
-    """A node with the parameters ``parts``, ``config`` and ``mode``.
+    """Has the parameters ``parts``, ``config``, ``calibration``, ``mode`` and ``drivers``.
 
     Other callbacks run while an ``async`` one awaits, further calls of that same one included.
     """
@@ -46,8 +47,10 @@ class CellNode(Node):
     def __init__(self, name: str) -> None:
         self._callbacks = ReentrantCallbackGroup()
         super().__init__(name, start_parameter_services=False, enable_rosout=False)
-        self._paths = {key: self.parameter(key, "") for key in ("parts", "config")}
+        self._paths = {key: self.parameter(key, "") for key in ("parts", "config", "calibration")}
         self.mode = read_mode(self.parameter("mode", str(MODES[0])))
+        self.drivers = self.parameter("drivers", "simulated")
+        """simulated, mock (the vendor's driver with no robot behind it) or real."""
 
     @property
     def default_callback_group(self) -> ReentrantCallbackGroup:
@@ -55,7 +58,12 @@ class CellNode(Node):
 
     @cached_property
     def config(self) -> CellConfig:
-        return load_config(self._path("config"))
+        calibration = self._paths["calibration"]
+        return load_calibrated(self._path("config"), Path(calibration) if calibration else None)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return bool(self._paths["calibration"])
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -65,6 +73,18 @@ class CellNode(Node):
         """Declare a parameter, and return the value that the node was started with."""
         value: Value = self.declare_parameter(name, default).value
         return value
+
+    def driver_name(self, name: str) -> str:
+        """Of an endpoint of the arm's or the gripper's driver.
+
+        A vendor's launch file puts it at the root, and the simulator in the cell's namespace.
+        """
+        return name if self.drivers == "simulated" else f"/{name}"
+
+    @property
+    def joint_states(self) -> str:
+        """The topic on which the arm's own driver reports its joints."""
+        return self.driver_name(topics.ARM_STATES[self.config.arm.family.vendor])
 
     def before_ready(self) -> None:
         """Runs in a thread while the executor spins. The node counts as ready once it returns."""

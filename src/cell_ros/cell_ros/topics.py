@@ -4,6 +4,8 @@ DEFAULT_NAMESPACE = "cell"
 
 # The drivers, or the simulator that plays them.
 JOINT_STATES = "joint_states"
+ARM_STATES = {"ur": JOINT_STATES, "franka": "franka/joint_states"}
+"""Franka's `joint_states` is a merged copy at 30 Hz."""
 FOLLOW_TRAJECTORY = "scaled_joint_trajectory_controller/follow_joint_trajectory"
 GRIPPER_COMMAND = "gripper_controller/gripper_cmd"
 COLOUR_IMAGE = "camera/color/image_raw"
@@ -29,6 +31,7 @@ PICK_AND_PLACE = "pick_and_place"
 CLEAR_TABLE = "clear_table"
 EMPTY_TARGETS = "empty_targets"
 RELEASE = "release"
+STEP = "step"
 STATE = "state"
 
 # Motion.

@@ -13,7 +13,7 @@ from cell_core.parts import Part
 from cell_geometry.kinematics import Kinematics
 from cell_sim.renderer import Renderer, to_image
 from cell_sim.scenes import Sensor
-from cell_sim.world import State
+from cell_sim.state import State
 
 ARM_DETAIL = 0.01
 MAX_BURNT_SHARE = 0.03

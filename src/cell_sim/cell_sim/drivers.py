@@ -9,23 +9,22 @@ from functools import cached_property
 from cell_core.errors import Code, Failure
 from cell_core.moves import JointSample, Trajectory
 from cell_core.protocols import Progress
-from cell_geometry.robot import ARM_JOINTS
 from cell_sim.bodies import STEP
-from cell_sim.camera import Camera, Frame
+from cell_sim.camera import Frame
 from cell_sim.gripper_controller import Grip
+from cell_sim.plant import Imager, Plant
 from cell_sim.trajectory_controller import Goal, Outcome, Point, Rejected
-from cell_sim.world import World
 
 
 class SimClock:
     """Simulated time, which also passes while the caller computes, unless `charge` is off."""
 
-    def __init__(self, world: World, charge: bool = True) -> None:
+    def __init__(self, world: Plant, charge: bool = True) -> None:
         self._world, self._charge = world, charge
         self._left = time.perf_counter()
 
     @contextmanager
-    def inside(self) -> Iterator[World]:
+    def inside(self) -> Iterator[Plant]:
         """Charges the time since the last such block. The time spent in one is free."""
         try:
             if self._charge:
@@ -61,7 +60,7 @@ class SimController:
         )
         with self._clock.inside() as world:
             rows = zip(*(column.tolist() for column in columns), strict=True)
-            goal = Goal(ARM_JOINTS, [Point(*row) for row in rows])
+            goal = Goal(world.config.arm.joints, [Point(*row) for row in rows])
             try:
                 world.follow(goal)
             except Rejected as reason:
@@ -95,12 +94,12 @@ class SimFingers:
 
 
 class SimCamera:
-    def __init__(self, clock: SimClock, world: World) -> None:
+    def __init__(self, clock: SimClock, world: Plant) -> None:
         self._clock, self._world = clock, world
 
     @cached_property
-    def _camera(self) -> Camera:
-        return Camera(self._world.config, self._world.parts)
+    def _camera(self) -> Imager:
+        return self._world.make_camera()
 
     def capture(self, after: float, depth: bool = False) -> Frame:
         """Wait for the first frame taken after both that time and now, and for it to arrive."""
@@ -119,14 +118,14 @@ class SimCamera:
 class Drivers:
     """With `charge` off, the same calls give exactly the same results every time."""
 
-    def __init__(self, world: World, charge: bool = True) -> None:
+    def __init__(self, world: Plant, charge: bool = True) -> None:
         self.clock = SimClock(world, charge)
         self.controller = SimController(self.clock)
         self.fingers = SimFingers(self.clock)
         self.camera = SimCamera(self.clock, world)
 
 
-def next_frame(world: World, after: float) -> tuple[int, float]:
+def next_frame(world: Plant, after: float) -> tuple[int, float]:
     """The number in its scene and the stamp of the first frame after a time.
 
     Frames are taken at whole steps of the physics, so their joints are exact.

@@ -13,10 +13,11 @@ import PIL.Image
 from cell_core.arrays import Image
 from cell_core.camera import Intrinsics, View
 from cell_core.errors import UserError
+from cell_sim.plant import Plant
 from cell_sim.renderer import Renderer, to_image
 from cell_sim.scenes import Light
 from cell_sim.shadows import looking_at
-from cell_sim.world import State, World
+from cell_sim.state import State
 
 PICTURES = (".png", ".jpg")
 FILMS = (".gif", ".webp", ".mp4")
@@ -38,7 +39,7 @@ STUDIO = Light(
 
 
 class _Viewer:
-    def __init__(self, world: World, width: int, coarse: bool) -> None:
+    def __init__(self, world: Plant, width: int, coarse: bool) -> None:
         config = world.config
         places = [(target.x, target.y) for target in config.targets.values()]
         places += zip(config.pick_region.x, config.pick_region.y, strict=True)
@@ -63,7 +64,7 @@ class _Viewer:
         return to_image(colour)
 
 
-def overview(world: World, state: State | None = None, width: int = PICTURE_WIDTH) -> Image:
+def overview(world: Plant, state: State | None = None, width: int = PICTURE_WIDTH) -> Image:
     """Of the present moment, unless another is given."""
     with closing(_Viewer(world, width, coarse=False)) as viewer:
         return viewer.draw(state or world.state())
@@ -72,7 +73,7 @@ def overview(world: World, state: State | None = None, width: int = PICTURE_WIDT
 class Film:
     """Notes the world's state whenever anything moves, and draws nothing until it is written."""
 
-    def __init__(self, world: World, path: Path) -> None:
+    def __init__(self, world: Plant, path: Path) -> None:
         if path.suffix.lower() not in PICTURES + FILMS:
             raise UserError(f"{path} must end in one of {', '.join(PICTURES + FILMS)}.")
         if not path.parent.is_dir():

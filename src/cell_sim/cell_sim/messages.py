@@ -12,8 +12,8 @@ from cell_core.poses import from_quaternion
 from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS
 from cell_ros.conversions import to_header, to_seconds, to_transform
 from cell_sim.gripper_controller import Grip, Verdict
+from cell_sim.plant import Plant
 from cell_sim.trajectory_controller import Goal, Outcome, Point
-from cell_sim.world import World
 
 CAMERA_FRAME = "camera_link"
 OPTICAL_FRAME = "camera_color_optical_frame"
@@ -34,7 +34,7 @@ _RESULTS = {
 }
 
 
-def joint_state(world: World) -> JointState:
+def joint_state(world: Plant) -> JointState:
     sample = world.joint_sample()
     positions = [*sample.positions.tolist(), *[world.gap / 2] * 2]
     velocities = [*sample.velocities.tolist(), *[world.gap_velocity / 2] * 2]

@@ -26,14 +26,14 @@ from cell_ros.calls import wait_until
 from cell_ros.conversions import to_header, to_stamp
 from cell_ros.runtime import EXIT_DEADLINE, CellNode, run
 from cell_sim import messages
-from cell_sim.camera import Camera
+from cell_sim.engines import make_plant
 from cell_sim.film import Film
 from cell_sim.gripper_controller import Grip, Verdict
+from cell_sim.plant import Plant
 from cell_sim.scenes import make_scene
 from cell_sim.stream import Stream
 from cell_sim.trajectory_controller import Goal, Outcome, Rejected, validate
 from cell_sim.truth import write_truth
-from cell_sim.world import World
 
 # Wall seconds.
 TICK = 0.01
@@ -53,8 +53,10 @@ class SimulatorNode(CellNode):
         super().__init__("simulator")
         seed, gui = self.parameter("seed", 0), self.parameter("gui", False)
         film, truth = self.parameter("film", ""), self.parameter("truth", "")
-        self._world = World(self.config, self.bundle.parts, gui)
-        self._camera = Camera(self.config, self.bundle.parts)
+        self._world = make_plant(
+            self.parameter("sim", "pybullet"), self.config, self.bundle.parts, gui
+        )
+        self._camera = self._world.make_camera()
         self._stream = Stream(self._world, self._camera)
         self._truth = Path(truth) if truth else None
         self._load(seed, ())
@@ -153,7 +155,7 @@ class SimulatorNode(CellNode):
 class _Action(ABC, Generic[GoalT]):
     """An action whose goals are ended by a controller in the world, and reported from the tick."""
 
-    def __init__(self, node: CellNode, world: World, kind: type, name: str) -> None:
+    def __init__(self, node: CellNode, world: Plant, kind: type, name: str) -> None:
         self._node, self._world = node, world
         self._open: dict[bytes, tuple[GoalT, Future]] = {}
         ActionServer(
@@ -212,7 +214,11 @@ class _Action(ABC, Generic[GoalT]):
 
 class _ArmAction(_Action[Goal]):
     def _check(self, request: Any) -> None:
-        validate(messages.to_goal(request), self._world.joint_sample().stamp)
+        validate(
+            messages.to_goal(request),
+            self._world.config.arm.joints,
+            self._world.joint_sample().stamp,
+        )
 
     def _start(self, request: Any) -> Goal:
         goal = messages.to_goal(request)

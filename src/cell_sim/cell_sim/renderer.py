@@ -18,8 +18,8 @@ from cell_core.parts import Part
 from cell_sim.scenes import Light, Scene
 from cell_sim.shadows import FAR_AWAY, Shadows, plane_depth, unproject
 from cell_sim.stage import Lamp, Stage, magnified
+from cell_sim.state import State
 from cell_sim.surfaces import TEXEL, TILE, Surface
-from cell_sim.world import State
 
 FLOOR_COLOUR = (0.76, 0.79, 0.83)
 MAX_FINE_PIXELS = 110_000

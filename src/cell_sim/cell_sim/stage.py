@@ -18,8 +18,8 @@ from cell_sim.bullet import Client, placement
 from cell_sim.robot_skins import robot_skins
 from cell_sim.scenes import Scene
 from cell_sim.skins import Skin, box_skin, skin_of
+from cell_sim.state import State
 from cell_sim.surfaces import Colour
-from cell_sim.world import State
 
 NEAR, FAR = 0.03, 8.0
 TARGET_COLOUR = (0.3, 0.33, 0.38)

@@ -4,9 +4,9 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-from cell_sim.camera import Camera, Frame
+from cell_sim.camera import Frame
 from cell_sim.drivers import next_frame
-from cell_sim.world import World
+from cell_sim.plant import Imager, Plant
 
 REST_PER_RENDER = 2.0
 """While images stay wanted, frames are skipped for this many times the last one's drawing time.
@@ -14,7 +14,7 @@ Simulated time stands still during a render, so this keeps it at two thirds of i
 
 
 class Stream:
-    def __init__(self, world: World, camera: Camera) -> None:
+    def __init__(self, world: Plant, camera: Imager) -> None:
         self._world, self._camera = world, camera
         self._in_flight: deque[tuple[float, Frame | None]] = deque()
         self._rested_at = 0.0

@@ -9,7 +9,6 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.moves import JointSample
-from cell_geometry.robot import ARM_JOINTS
 
 PATH_TOLERANCE = 0.2
 GOAL_TOLERANCE = 0.1
@@ -54,13 +53,13 @@ class Goal:
     """Set by the controller when the goal ends."""
 
 
-def validate(goal: Goal, now: float) -> None:
+def validate(goal: Goal, joints: Sequence[str], now: float) -> None:
     """Like the real controller, this lets NaN, any speed and a distant first point through."""
-    if sorted(goal.joints) != sorted(ARM_JOINTS):
+    if sorted(goal.joints) != sorted(joints):
         raise Rejected(f"The joints {list(goal.joints)} are not the controller's joints.")
     if not goal.points:
         raise Rejected("The trajectory has no points.")
-    count, last = len(ARM_JOINTS), goal.points[-1]
+    count, last = len(joints), goal.points[-1]
     for number, point in enumerate(goal.points):
         optional = {len(point.velocities), len(point.accelerations)}
         if len(point.positions) != count or not optional <= {0, count}:
@@ -76,7 +75,8 @@ def validate(goal: Goal, now: float) -> None:
 
 
 class TrajectoryController:
-    def __init__(self, positions: Floats) -> None:
+    def __init__(self, joints: Sequence[str], positions: Floats) -> None:
+        self.joints = joints
         self.reference = positions
         """The positions that the servos are told to reach."""
         self._run: _Run | None = None
@@ -87,9 +87,9 @@ class TrajectoryController:
 
     def accept(self, goal: Goal, measured: JointSample) -> None:
         """Discard any running trajectory, and lead in to the new one from the measured state."""
-        validate(goal, measured.stamp)
+        validate(goal, self.joints, measured.stamp)
         self._end(Outcome.PREEMPTED, measured.positions)
-        self._run = _Run(goal, measured)
+        self._run = _Run(goal, self.joints, measured)
 
     def cancel(self, measured: JointSample) -> None:
         self._end(Outcome.CANCELED, measured.positions)
@@ -143,9 +143,9 @@ _POWERS = np.arange(6)
 class _Run:
     """An accepted goal, on the controller's clock and in its joint order."""
 
-    def __init__(self, goal: Goal, measured: JointSample) -> None:
+    def __init__(self, goal: Goal, joints: Sequence[str], measured: JointSample) -> None:
         self.goal = goal
-        order = [list(goal.joints).index(name) for name in ARM_JOINTS]
+        order = [list(goal.joints).index(name) for name in joints]
         start = goal.stamp or measured.stamp
         self._times = [start + point.time for point in goal.points]
         self._knots = [_derivatives(point)[:, order] for point in goal.points]
@@ -153,8 +153,8 @@ class _Run:
             self._times.insert(0, measured.stamp)
             self._knots.insert(0, np.array([measured.positions, measured.velocities]))
         self.end = self._times[-1]
-        self.path_tolerance = _tolerances(goal.path_tolerance, PATH_TOLERANCE)
-        self.goal_tolerance = _tolerances(goal.goal_tolerance, GOAL_TOLERANCE)
+        self.path_tolerance = _tolerances(goal.path_tolerance, joints, PATH_TOLERANCE)
+        self.goal_tolerance = _tolerances(goal.goal_tolerance, joints, GOAL_TOLERANCE)
 
     def sample(self, now: float) -> Floats:
         after = bisect_right(self._times, now)
@@ -176,6 +176,6 @@ def _derivatives(point: Point) -> Floats:
     return np.array([row for row in rows if len(row)], float)
 
 
-def _tolerances(given: Mapping[str, float], default: float) -> Floats:
-    values = np.array([given.get(name) or default for name in ARM_JOINTS])
+def _tolerances(given: Mapping[str, float], joints: Sequence[str], default: float) -> Floats:
+    values = np.array([given.get(name) or default for name in joints])
     return np.where(values < 0, np.inf, values)

@@ -8,7 +8,8 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.errors import UserError
-from cell_sim.world import Collision, PartTruth, World
+from cell_sim.plant import Plant
+from cell_sim.state import Collision, PartTruth
 
 FORMAT = 1
 
@@ -26,7 +27,7 @@ class Truth:
     collisions: list[Collision]
 
 
-def write_truth(world: World, path: Path) -> None:
+def write_truth(world: Plant, path: Path) -> None:
     document = {
         "format": FORMAT,
         "time": world.time,

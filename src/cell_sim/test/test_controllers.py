@@ -41,7 +41,7 @@ def turned(world):
 )
 def test_bad_goals_are_rejected(goal):
     with pytest.raises(Rejected):
-        TrajectoryController(ZERO).accept(goal, JointSample(10, ZERO, ZERO))
+        TrajectoryController(ARM_JOINTS, ZERO).accept(goal, JointSample(10, ZERO, ZERO))
 
 
 @pytest.mark.parametrize("given", [1, 2, 3])
@@ -50,7 +50,7 @@ def test_interpolation_matches_scipy_in_any_joint_order(given):
     knots[-1, 1:2] = 0
     times = [0, 0.7, 2]
     points = [Point(time, *knot[:, ::-1].tolist()) for time, knot in zip(times, knots, strict=True)]
-    controller = TrajectoryController(ZERO)
+    controller = TrajectoryController(ARM_JOINTS, ZERO)
     controller.accept(Goal(ARM_JOINTS[::-1], points), JointSample(5, ZERO, ZERO))
     curve = BPoly.from_derivatives(times, knots)
     for time in np.linspace(0, 1.9, 9):

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from cell.bench.pick import Table
+from cell.bringup import Bringup
 from cell.claims import private_domain
-from cell.graph import Bringup
 from cell.remote import FIND_TIMEOUT, RemoteCell
 from cell.supervisor import RunningCell, supervise
 from cell_core.sightings import Placement

@@ -18,7 +18,7 @@ from cell_core.poses import transform
 from cell_core.sightings import Detection, Sighting
 from cell_geometry.vantage import vantage_of
 from cell_sim.scenes import make_scene
-from cell_sim.world import PartTruth
+from cell_sim.state import PartTruth
 from cell_teach.peer import StockDetector
 
 PARTS = 6

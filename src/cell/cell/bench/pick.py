@@ -19,7 +19,7 @@ from cell_core.errors import Failure
 from cell_geometry.vantage import vantage_of
 from cell_grasping.picker import Placed
 from cell_sim.scenes import make_scene
-from cell_sim.world import PartTruth
+from cell_sim.state import PartTruth
 
 MAX_PARTS_PER_SCENE = 6
 SCENES_PER_SEED = 1000

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cell.arguments import read_namespace
 from cell.commands import Result
 from cell.commands._options import add_graph_options
-from cell.graph import read_namespace
 from cell.remote import RemoteCell
 from cell_ros.client import client_node
 

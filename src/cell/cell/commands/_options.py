@@ -4,7 +4,7 @@ import argparse
 import math
 from collections.abc import Callable
 
-from cell.graph import ARGUMENTS
+from cell.arguments import ARGUMENTS
 
 
 def add_graph_options(parser: argparse.ArgumentParser, *names: str) -> None:

@@ -8,42 +8,42 @@ from typing import Any
 
 from tqdm import tqdm
 
+from cell.bringup import Bringup, read_arguments
 from cell.commands import Result
 from cell.commands._options import add_graph_options, between
-from cell.graph import Bringup, read_arguments
-from cell_core.bundle import Bundle, load_bundle
-from cell_core.config import CellConfig, load_config
+from cell_core.config import load_config
+
+OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", choices=("pick", "perception"))
-    add_graph_options(parser, "parts", "config", "mode")
+    add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
     pick = parser.add_argument_group("pick")
     pick.add_argument("--attempts", type=between(int, 1, 10**6), default=300, help="default: 300")
-    pick.add_argument("--robot", choices=("ur5e",), help="the arm; so far there is one")
     pick.add_argument("--via", choices=("ros",), help="through the ROS graph, not in one process")
 
 
 def run(arguments: argparse.Namespace) -> Result:
-    bringup = read_arguments(parts=arguments.parts, config=arguments.config, mode=arguments.mode)
-    config, bundle = load_config(bringup.config), load_bundle(bringup.parts)
+    bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
     if arguments.name == "pick":
-        figures = _pick(arguments, bringup, config, bundle)
+        figures = _pick(arguments, bringup)
     else:
         from cell.bench.perception import measure
 
-        figures = measure(config, bundle, bringup.mode, arguments.seed)
+        figures = measure(bringup.cell, bringup.bundle, bringup.mode, arguments.seed)
     lines = ["In simulation:", *(f"  {key}: {value}" for key, value in figures.items())]
     return Result("\n".join(lines), figures)
 
 
-def _pick(
-    arguments: argparse.Namespace, bringup: Bringup, config: CellConfig, bundle: Bundle
-) -> dict[str, Any]:
+def _pick(arguments: argparse.Namespace, bringup: Bringup) -> dict[str, Any]:
     from cell.bench.pick import InProcessRig, Rig, attempts, summarise
     from cell.in_process import SimulatedCell
+    from cell_motion.planners import open_planner
 
+    # The judge goes by the cell that the simulator builds, not by its calibration.
+    config, bundle = load_config(bringup.config), bringup.bundle
     rig: Rig
     results = []
     with ExitStack() as stack:
@@ -52,7 +52,16 @@ def _pick(
 
             rig = stack.enter_context(ros_rig(bringup))
         else:
-            rig = InProcessRig(SimulatedCell(config, bundle, bringup.mode))
+            cell = SimulatedCell(
+                bringup.cell,
+                bundle,
+                bringup.mode,
+                actual=config,
+                sim=bringup.sim,
+                planner=stack.enter_context(open_planner(bringup.planner, bringup.cell)),
+            )
+            stack.callback(cell.world.close)
+            rig = InProcessRig(cell)
         run = itertools.islice(attempts(rig, config, bundle, arguments.seed), arguments.attempts)
         for each in tqdm(run, total=arguments.attempts, unit="pick", disable=None):
             results.append(each)

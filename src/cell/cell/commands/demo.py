@@ -6,14 +6,12 @@ from pathlib import Path
 
 from cell.bench.judge import pose_error
 from cell.bench.over_ros import ros_rig
+from cell.bringup import read_arguments
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
-from cell.graph import read_arguments
-from cell_core.bundle import load_bundle
-from cell_core.config import load_config
 from cell_geometry.vantage import vantage_of
 
-OPTIONS = ("parts", "config", "mode", "seed", "gui")
+OPTIONS = ("parts", "config", "robot", "sim", "planner", "mode", "seed", "gui")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +29,7 @@ def run(arguments: argparse.Namespace) -> Result:
     names = (Path("demo.png" if n == 1 else f"demo-{n}.png") for n in itertools.count(1))
     film = arguments.film or next(name for name in names if not name.exists())
     bringup = read_arguments(film=film, **{name: getattr(arguments, name) for name in OPTIONS})
-    config, bundle = load_config(bringup.config), load_bundle(bringup.parts)
+    config, bundle = bringup.cell, bringup.bundle
 
     progress("Starting the simulated cell.")
     with ros_rig(bringup) as rig:

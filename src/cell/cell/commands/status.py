@@ -11,7 +11,7 @@ def run(arguments: argparse.Namespace) -> Result:
     with _operating.connect(arguments) as cell:
         state = cell.state()
     lines = [
-        f"Phase: {state.phase}",
+        f"Phase: {state.phase}" + (", once `cell step` is called" if state.waiting else ""),
         f"Fault: {state.fault or 'none'}",
         f"Last request: {state.message or 'none'}",
         f"Parts: {', '.join(state.parts)}",

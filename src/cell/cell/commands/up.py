@@ -4,9 +4,11 @@ import argparse
 import signal
 import time
 
+from cell.arguments import ARGUMENTS
+from cell.bringup import read_arguments
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
-from cell.graph import ARGUMENTS, nodes, read_arguments
+from cell.graph import nodes
 from cell.supervisor import POLL, start_nodes
 
 

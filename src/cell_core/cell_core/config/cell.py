@@ -1,7 +1,4 @@
-"""The cell file: one validated description that the simulator and the planners share.
-
-Metres, radians, seconds and newtons, in the arm's ``base_link`` frame.
-"""
+"""The cell file as a whole, and its smaller sections."""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -10,121 +7,21 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from typing_extensions import Self
 
 from cell_core.arrays import Floats
-from cell_core.camera import Intrinsics
+from cell_core.config.arm import ArmConfig
+from cell_core.config.calibration import CalibrationConfig
+from cell_core.config.camera import CameraConfig
+from cell_core.config.space import Area, Obstacle, Table, Target, Workspace
+from cell_core.config.tool import ToolConfig
 from cell_core.documents import Section, read_yaml
 from cell_core.errors import UserError
 from cell_core.moves import TABLE
-from cell_core.poses import from_rpy, planar
+from cell_core.poses import planar
 
 FORMAT = 1
 
 Mode = Literal["high-precision", "real-time"]
 MODES: tuple[Mode, ...] = get_args(Mode)
-Triple = tuple[float, float, float]
-Size = tuple[PositiveFloat, PositiveFloat, PositiveFloat]
 Share = Annotated[float, Field(gt=0, le=1)]
-
-
-class Pose(Section):
-    xyz: Triple
-    rpy: Triple = (0.0, 0.0, 0.0)
-
-    @property
-    def matrix(self) -> Floats:
-        return from_rpy(self.xyz, self.rpy)
-
-
-class Area(Section):
-    """Lower and upper bounds."""
-
-    x: tuple[float, float]
-    y: tuple[float, float]
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        for axis, bounds in self:
-            if isinstance(bounds, tuple) and bounds[0] >= bounds[1]:
-                raise ValueError(f"{axis} must be [lower, upper], not {list(bounds)}")
-        return self
-
-    def contains(self, x: float, y: float) -> bool:
-        return self.x[0] <= x <= self.x[1] and self.y[0] <= y <= self.y[1]
-
-
-class Workspace(Area):
-    """The tool never leaves this box."""
-
-    z: tuple[float, float]
-
-
-class Table(Area):
-    height: float
-
-
-class Obstacle(Pose):
-    """A box, centred on its pose."""
-
-    size: Size
-
-
-class Target(Section):
-    """A flat fixture on the table, which takes one part."""
-
-    x: float
-    y: float
-    yaw: float = 0.0
-    size: Size = (0.11, 0.11, 0.005)
-
-
-class ArmConfig(Section):
-    model: Literal["ur5e"] = "ur5e"
-    home: tuple[float, ...]
-    view: tuple[float, ...] | None = None
-    """Where the arm waits while the camera looks; home if not given."""
-    max_speed: PositiveFloat = 3.14
-    max_acceleration: PositiveFloat = 5.0
-    max_jerk: PositiveFloat = 100.0
-
-    @property
-    def viewing_joints(self) -> tuple[float, ...]:
-        return self.view or self.home
-
-    @model_validator(mode="after")
-    def _one_value_per_joint(self) -> Self:
-        if len(self.home) != 6 or len(self.viewing_joints) != 6:
-            raise ValueError("home and view need six joint positions each")
-        return self
-
-
-class ToolConfig(Section):
-    """A parallel gripper: a box on the flange and two box fingers."""
-
-    stroke: PositiveFloat = 0.085
-    body: Size = (0.11, 0.05, 0.09)
-    """Along the closing direction, across it, and out of the flange."""
-    finger: Size = (0.008, 0.016, 0.075)
-    """Thickness, width and length."""
-    speed: PositiveFloat = 0.15
-    """Of the gap."""
-    force: PositiveFloat = 40.0
-    friction: PositiveFloat = 0.8
-    clearance: PositiveFloat = 0.004
-    """Between each open finger and the part."""
-
-
-class CameraConfig(Section):
-    mount: Literal["fixed", "wrist"]
-    pose: Pose
-    """Of the optical frame: in the world if fixed, in ``tool0`` if on the wrist."""
-    width: PositiveInt = 640
-    height: PositiveInt = 480
-    focal_length: PositiveFloat = 1000.0
-    """Nominal, in pixels, for teaching and simulation. A running cell uses the camera info."""
-
-    @property
-    def nominal(self) -> Intrinsics:
-        focal, width, height = self.focal_length, self.width, self.height
-        return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 
 class PinnedGrasp(Section):
@@ -172,6 +69,8 @@ class SimulationConfig(Section):
     distractors: int = Field(default=2, ge=0, le=20)
     density: PositiveFloat = 2700.0
     """Of parts, kg/m^3."""
+    board: bool = False
+    """Show the calibration board: on the table to a wrist camera, on the tool to a fixed one."""
 
 
 class CellConfig(Section):
@@ -187,6 +86,7 @@ class CellConfig(Section):
     parts: dict[str, PartConfig] = {}
     perception: PerceptionConfig = PerceptionConfig()
     grasping: GraspingConfig = GraspingConfig()
+    calibration: CalibrationConfig = CalibrationConfig()
     simulation: SimulationConfig = SimulationConfig()
 
     @property
@@ -226,4 +126,9 @@ def read_mode(text: str) -> Mode:
 
 
 def load_config(path: Path) -> CellConfig:
-    return read_yaml(path, CellConfig)
+    config = read_yaml(path, CellConfig)
+    if name := config.arm.factory_calibration:
+        found = str((path.parent / Path(name).expanduser()).resolve())
+        arm = config.arm.model_copy(update={"factory_calibration": found})
+        return config.model_copy(update={"arm": arm})
+    return config

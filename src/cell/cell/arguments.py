@@ -1,0 +1,44 @@
+"""The arguments of the launch file and of `cell up`. Light, so that `cell stop` starts fast."""
+
+import re
+
+from cell_core.errors import UserError
+from cell_ros.topics import DEFAULT_NAMESPACE
+
+FIRST_SPEED = 0.1
+
+ARGUMENTS = {
+    "parts": ("", "The part bundle that `cell teach` made; the demo parts if empty."),
+    "config": ("", "A cell file, or the name of a shipped one; the robot's own if empty."),
+    "calibration": ("", "The file that `cell calibrate` made. A real arm picks only with one."),
+    "robot": ("", "The arm's model, such as ur5e or fr3; the cell file's if empty."),
+    "robot_ip": ("", "The address of a real arm. Without it, no real arm moves."),
+    "mock": ("false", "Run the vendor's driver on its mock hardware, not the simulator."),
+    "camera": (
+        "",
+        "realsense, usb, a video device, a recording (folder, video or MCAP), or external for "
+        "a driver that you start. If empty: realsense with a real arm, the simulator's without.",
+    ),
+    "sim": ("pybullet", "The simulator: pybullet or gazebo."),
+    "planner": ("", "moveit or builtin. If empty: moveit with a vendor's driver, else builtin."),
+    "speed": ("", f"A share of the arm's limits. If empty: {FIRST_SPEED} on a real arm, else 1."),
+    "hover": ("false", "End each grasp with the open fingers above the part."),
+    "step": ("false", "Wait for `cell step` before each phase that moves."),
+    "mode": ("high-precision", "high-precision refines each pose by matching; real-time does not."),
+    "namespace": (DEFAULT_NAMESPACE, "The namespace of the cell's nodes and endpoints."),
+    "gui": ("false", "Whether to show the simulator's window."),
+    "seed": ("0", "Chooses the simulated scene."),
+    "film": ("", "A file to write an overview film to."),
+    "truth": ("", "A JSON file to which the simulator writes its ground truth."),
+}
+"""The default and the meaning of each."""
+
+
+def read_namespace(text: str) -> str:
+    namespace = text.strip("/")
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in namespace.split("/")):
+        raise UserError(
+            f"'{text}' cannot be a namespace. "
+            "Use letters, digits and underscores, and start with a letter."
+        )
+    return namespace

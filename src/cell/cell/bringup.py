@@ -1,0 +1,164 @@
+"""Checks the arguments of the launch file and of `cell up`, and fills in their defaults."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from cell.arguments import ARGUMENTS, FIRST_SPEED, read_namespace
+from cell.resources import DEMO_BUNDLE, config_for, config_path
+from cell.suitability import check_bundle
+from cell_core.bundle import Bundle, load_bundle
+from cell_core.calibration import load_calibrated
+from cell_core.config import CellConfig, Mode, read_mode
+from cell_core.errors import UserError
+
+MAX_SEED = 2**63 - 1
+"""A ROS parameter holds no more."""
+MIN_SPEED = 0.02
+
+Drivers = Literal["simulated", "mock", "real"]
+SIMULATED, REALSENSE, EXTERNAL = "", "realsense", "external"
+"""The cameras that the cell's own camera node does not play."""
+
+
+@dataclass(frozen=True)
+class Bringup:
+    """Checked arguments, with absolute paths. Made by `read_arguments`."""
+
+    parts: Path
+    config: Path
+    calibration: Path | None
+    drivers: Drivers
+    robot_ip: str
+    camera: str
+    sim: str
+    planner: str
+    speed: float
+    hover: bool
+    step: bool
+    mode: Mode
+    namespace: str
+    gui: bool
+    seed: int
+    film: Path | None
+    truth: Path | None
+    cell: CellConfig
+    """What `config` holds, with the calibration laid over it."""
+    bundle: Bundle
+
+
+def read_arguments(**given: object) -> Bringup:
+    """Check `ARGUMENTS`, given as text or as values. One that is None takes its default."""
+    text = {name: default for name, (default, _) in ARGUMENTS.items()}
+    if unknown := given.keys() - text.keys():
+        raise TypeError(f"unknown arguments {sorted(unknown)}")
+    text |= {name: str(value) for name, value in given.items() if value is not None}
+
+    if not text["seed"].isdecimal() or int(text["seed"]) > MAX_SEED:
+        raise UserError(f"seed must be a whole number from 0 to {MAX_SEED}, not '{text['seed']}'.")
+    robot, drivers = text["robot"].lower(), _drivers(text)
+    config = config_path(text["config"]) if text["config"] else config_for(robot)
+    calibration = _absolute(text["calibration"]) if text["calibration"] else None
+    cell = load_calibrated(config, calibration)
+    if robot not in ("", cell.arm.model):
+        raise UserError(
+            f"robot is {robot}, but {config} describes a {cell.arm.model}. "
+            "Change one of them, and the cell file's home position with its model."
+        )
+    parts = _absolute(text["parts"]) if text["parts"] else DEMO_BUNDLE
+    text["planner"] = text["planner"] or ("builtin" if drivers == "simulated" else "moveit")
+
+    bringup = Bringup(
+        parts=parts,
+        config=config,
+        calibration=calibration,
+        drivers=drivers,
+        robot_ip=text["robot_ip"],
+        camera=_camera(text["camera"], drivers),
+        sim=_choice(text, "sim", "pybullet", "gazebo"),
+        planner=_choice(text, "planner", "builtin", "moveit"),
+        speed=_speed(text["speed"] or str(FIRST_SPEED if drivers == "real" else 1)),
+        hover=_flag(text, "hover"),
+        step=_flag(text, "step"),
+        mode=read_mode(text["mode"]),
+        namespace=read_namespace(text["namespace"]),
+        gui=_flag(text, "gui"),
+        seed=int(text["seed"]),
+        film=_output_file(text["film"]),
+        truth=_output_file(text["truth"]),
+        cell=cell,
+        bundle=load_bundle(parts),
+    )
+    check_bundle(cell, bringup.bundle)
+    return bringup
+
+
+def _drivers(text: Mapping[str, str]) -> Drivers:
+    address, mock = text["robot_ip"], _flag(text, "mock")
+    if not (address or mock):
+        return "simulated"
+    if address and mock:
+        raise UserError("Give robot_ip for a real arm or mock for none, not both.")
+    for name in ("sim", "gui", "seed", "film", "truth"):
+        if text[name].lower() != ARGUMENTS[name][0]:
+            raise UserError(f"{name} is for the simulator, which robot_ip and mock replace.")
+    if mock:
+        return "mock"
+    # The vendors' launch files paste it into a command line.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", address):
+        raise UserError(f"robot_ip must be an IPv4 address or a host name, not '{address}'.")
+    if not text["robot"]:
+        raise UserError(f"Say which arm is at {address}, such as robot:=ur5e or robot:=fr3.")
+    return "real"
+
+
+def _camera(text: str, drivers: Drivers) -> str:
+    if not text:
+        return {"simulated": SIMULATED, "mock": EXTERNAL, "real": REALSENSE}[drivers]
+    if text.lower() in (REALSENSE, EXTERNAL, "usb"):
+        return text.lower()
+    path = _absolute(text)
+    if not path.exists():
+        raise UserError(
+            f"There is no camera or recording '{text}'. "
+            f"Give {REALSENSE}, usb, {EXTERNAL}, a video device, a folder, a video or an MCAP bag."
+        )
+    if drivers == "real" and not path.is_char_device():
+        raise UserError(f"A real arm must not pick from a recording ({path}). Use mock:=true.")
+    return str(path)
+
+
+def _speed(text: str) -> float:
+    try:
+        speed = float(text)
+    except ValueError:
+        speed = math.nan
+    if not MIN_SPEED <= speed <= 1:
+        raise UserError(f"speed is a share from {MIN_SPEED} to 1, such as 0.25, not '{text}'.")
+    return speed
+
+
+def _choice(text: Mapping[str, str], name: str, *choices: str) -> str:
+    if text[name].lower() not in choices:
+        raise UserError(f"{name} must be {' or '.join(choices)}, not '{text[name]}'.")
+    return text[name].lower()
+
+
+def _flag(text: Mapping[str, str], name: str) -> bool:
+    return _choice(text, name, "true", "false") == "true"
+
+
+def _absolute(text: str) -> Path:
+    return Path(text).expanduser().resolve()
+
+
+def _output_file(text: str) -> Path | None:
+    if not text:
+        return None
+    path = _absolute(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise UserError(f"Cannot write {path}. Name a file in a folder that exists.")
+    return path

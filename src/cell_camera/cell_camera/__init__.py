@@ -1,0 +1,1 @@
+"""Image sources other than a RealSense, which has a driver of its own."""

@@ -1,0 +1,7 @@
+"""What `cell calibrate` needs to know of a cell."""
+
+from cell_core.documents import Section
+
+
+class CalibrationConfig(Section):
+    pass

@@ -1,0 +1,43 @@
+"""The camera: where it is, and its lens."""
+
+from typing import Literal
+
+from pydantic import PositiveFloat, PositiveInt
+
+from cell_core.camera import Intrinsics
+from cell_core.config.space import Pose
+from cell_core.documents import Section
+
+
+class Lens(Section):
+    """Measured intrinsics, in pixels."""
+
+    width: PositiveInt
+    height: PositiveInt
+    fx: PositiveFloat
+    fy: PositiveFloat
+    cx: float
+    cy: float
+    distortion: tuple[float, float, float, float, float]
+    """k1, k2, p1, p2, k3."""
+
+    @property
+    def intrinsics(self) -> Intrinsics:
+        return Intrinsics(**dict(self))
+
+
+class CameraConfig(Section):
+    mount: Literal["fixed", "wrist"]
+    pose: Pose
+    """Of the optical frame: in the world if fixed, in the flange's frame if on the wrist."""
+    width: PositiveInt = 640
+    height: PositiveInt = 480
+    focal_length: PositiveFloat = 1000.0
+    """Nominal, in pixels, for teaching and simulation. A running cell uses the camera info."""
+    lens: Lens | None = None
+    """Used in place of the driver's camera info. A calibration sets it."""
+
+    @property
+    def nominal(self) -> Intrinsics:
+        focal, width, height = self.focal_length, self.width, self.height
+        return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
