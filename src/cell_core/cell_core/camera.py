@@ -45,13 +45,13 @@ class Intrinsics:
             x, y = (seen_x - shift_x) / gain, (seen_y - shift_y) / gain
         return np.stack([x, y, np.ones_like(x)], -1)
 
-    def check_fits(self, width: int, height: int) -> None:
+    def check_fits(self, width: int, height: int, origin: str = "camera info") -> None:
         """Refuse intrinsics that cannot belong to an image of this size."""
         fix = "Calibrate the camera at the resolution that it runs at."
         if (width, height) != (self.width, self.height):
             raise Failure(
                 Code.BAD_CAMERA,
-                f"The image is {width} x {height}, but its camera info is for "
+                f"The image is {width} x {height}, but its {origin} is for "
                 f"{self.width} x {self.height}. {fix}",
             )
         offsets = np.abs([self.cx / width - 0.5, self.cy / height - 0.5])
@@ -59,7 +59,7 @@ class Intrinsics:
         if not (finite and min(self.fx, self.fy) > 0 and offsets.max() <= MAX_CENTRE_OFFSET):
             raise Failure(
                 Code.BAD_CAMERA,
-                f"The camera info (fx {self.fx:g}, fy {self.fy:g}, cx {self.cx:g}, cy {self.cy:g}) "
+                f"The {origin} (fx {self.fx:g}, fy {self.fy:g}, cx {self.cx:g}, cy {self.cy:g}) "
                 f"does not fit a {width} x {height} image. {fix}",
             )
 

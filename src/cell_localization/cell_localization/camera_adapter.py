@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from tf2_msgs.msg import TFMessage
 
 from cell_core.arrays import Floats
-from cell_core.camera import View
+from cell_core.camera import Intrinsics, View
 from cell_core.errors import Code, Failure
 from cell_core.poses import invert
 from cell_geometry.kinematics import Kinematics
@@ -20,12 +20,10 @@ from cell_ros.calls import wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.conversions import from_transform, to_header, to_seconds, to_transform
 from cell_ros.demand import Demand
-from cell_ros.images import decode_camera_info, decode_colour
+from cell_ros.images import OPTICAL_FRAME, decode_camera_info, decode_colour
 from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode
 
-WORLD_FRAME = "base_link"
-OPTICAL_FRAME = "camera_color_optical_frame"
 # A stamp further ahead than this comes from another clock, and says nothing of a frame's age. s.
 MAX_LEAD = 0.5
 
@@ -38,7 +36,9 @@ class Camera:
         self._timeout = node.config.perception.timeout
         self._on_wrist = node.config.camera.mount == "wrist"
         self._kinematics = Kinematics(node.config)
-        self._history = JointHistory()
+        self._world = node.config.arm.family.base_frame
+        self._viewing_joints = np.array(node.config.arm.viewing_joints)
+        self._history = JointHistory(node.config.arm.joints)
         self._static = StaticFrames()
         self._info, self._colour, self._depth = Latest(), Latest(), Latest()
 
@@ -50,7 +50,7 @@ class Camera:
 
         node.create_subscription(TFMessage, "/tf_static", self._on_static, qos.LATCHED_BY_MANY)
         if self._on_wrist:
-            node.create_subscription(JointState, topics.JOINT_STATES, self._on_joints, qos.SAMPLES)
+            node.create_subscription(JointState, node.joint_states, self._on_joints, qos.SAMPLES)
             self._frames = node.create_publisher(TFMessage, "/tf", qos.RELIABLE)
         else:
             self._frames = node.create_publisher(TFMessage, "/tf_static", qos.LATCHED)
@@ -63,17 +63,25 @@ class Camera:
     def next_depth(self, after: float) -> Image:
         return self._next(self._depth, after, topics.DEPTH_IMAGE)
 
-    def view_of(self, image: Image) -> tuple[View, CameraInfo]:
-        self._wait(lambda: self._info.message, f"{topics.CAMERA_INFO} sent nothing")
-        info = self._info.message
-        intrinsics = decode_camera_info(info)
-        intrinsics.check_fits(image.width, image.height)
-        joints: Floats = np.zeros(6)
+    def view_of(self, image: Image) -> View:
+        intrinsics = self._intrinsics(image)
+        joints: Floats = self._viewing_joints
         if self._on_wrist:
             stamp = to_seconds(image.header.stamp)
-            self._wait(lambda: self._history.reaches(stamp), f"{topics.JOINT_STATES} fell silent")
+            self._wait(
+                lambda: self._history.reaches(stamp), f"{self._node.joint_states} fell silent"
+            )
             joints = self._history.at(stamp)
-        return View(intrinsics, self._kinematics.camera_pose(joints)), info
+        return View(intrinsics, self._kinematics.camera_pose(joints))
+
+    def _intrinsics(self, image: Image) -> Intrinsics:
+        if lens := self._node.config.camera.lens:
+            lens.intrinsics.check_fits(image.width, image.height, "calibrated lens")
+            return lens.intrinsics
+        self._wait(lambda: self._info.message, f"{topics.CAMERA_INFO} sent nothing")
+        intrinsics = decode_camera_info(self._info.message)
+        intrinsics.check_fits(image.width, image.height)
+        return intrinsics
 
     def _next(self, latest: Latest, after: float, topic: str) -> Image:
         self._wait(
@@ -97,11 +105,11 @@ class Camera:
 
     def _on_static(self, message: TFMessage) -> None:
         for link in message.transforms:
-            if link.header.frame_id != WORLD_FRAME:
+            if link.header.frame_id != self._world:
                 pose = from_transform(link.transform)
                 self._static.add(link.header.frame_id, link.child_frame_id, pose)
                 if not self._on_wrist:
-                    self._publish_frame(0.0, np.zeros(6))
+                    self._publish_frame(0.0, self._viewing_joints)
 
     def _on_joints(self, message: JointState) -> None:
         stamp = to_seconds(message.header.stamp)
@@ -114,7 +122,7 @@ class Camera:
         if root != OPTICAL_FRAME:
             pose = self._kinematics.camera_pose(joints) @ invert(root_from_optical)
             link = TransformStamped(
-                header=to_header(stamp, WORLD_FRAME),
+                header=to_header(stamp, self._world),
                 child_frame_id=root,
                 transform=to_transform(pose),
             )

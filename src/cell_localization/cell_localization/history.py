@@ -7,7 +7,6 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.errors import Code, Failure
-from cell_geometry.robot import ARM_JOINTS
 
 # Five seconds of a UR's 500 Hz.
 SAMPLES = 2500
@@ -16,16 +15,17 @@ MAX_GAP = 0.1
 
 
 class JointHistory:
-    def __init__(self) -> None:
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
         self._samples: deque[tuple[float, list[float]]] = deque(maxlen=SAMPLES)
 
     def add(self, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:
         """Joints are read by name; a message that lacks any of the arm's is another device's."""
         by_name = dict(zip(names, positions, strict=False))
-        if by_name.keys() >= set(ARM_JOINTS):
+        if by_name.keys() >= set(self._joints):
             if self._samples and stamp < self._samples[-1][0]:
                 self._samples.clear()
-            self._samples.append((stamp, [by_name[name] for name in ARM_JOINTS]))
+            self._samples.append((stamp, [by_name[name] for name in self._joints]))
 
     def reaches(self, stamp: float) -> bool:
         return bool(self._samples) and self._samples[-1][0] >= stamp

@@ -9,7 +9,7 @@ from cell_core.poses import planar
 from cell_core.sightings import Placement, Sighting
 from cell_interfaces.msg import OrientationArray
 from cell_interfaces.srv import ConvertPoint, GetOrientation, Locate
-from cell_localization.camera_adapter import WORLD_FRAME, Camera
+from cell_localization.camera_adapter import Camera
 from cell_localization.depth import point_from_depth
 from cell_localization.exposure import check_exposure
 from cell_localization.sighting import make_sighting
@@ -19,7 +19,7 @@ from cell_ros.calls import Service, wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.conversions import to_header, to_pose, to_seconds
 from cell_ros.demand import Demand
-from cell_ros.images import decode_colour, decode_depth
+from cell_ros.images import decode_colour, decode_depth, encode_camera_info
 from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode, run
 from cell_ros.sightings import (
@@ -36,6 +36,7 @@ class LocalizationNode(CellNode):
         super().__init__("localization")
         self._cell_clock = NodeClock(self)
         self._timeout = self.config.perception.timeout
+        self._world = self.config.arm.family.base_frame
         self._camera = Camera(self)
         self._matching = Service(self, GetOrientation, topics.GET_ORIENTATION)
         self._latest = Latest()
@@ -53,7 +54,7 @@ class LocalizationNode(CellNode):
         with answering(response):
             after = to_seconds(request.after) or self._cell_clock.now()
             sighting = await self.in_thread(self._locate, after)
-            response.header = to_header(sighting.stamp, WORLD_FRAME)
+            response.header = to_header(sighting.stamp, self._world)
             response.parts = [to_placement(found) for found in sighting.parts]
             response.strangers = [to_stranger(found) for found in sighting.strangers]
         return response
@@ -73,7 +74,7 @@ class LocalizationNode(CellNode):
         try:
             with self._camera.colour.held():
                 sighting = await self.in_thread(self._sight, frame)
-            header = to_header(sighting.stamp, WORLD_FRAME)
+            header = to_header(sighting.stamp, self._world)
             detections = [self._describe(found) for found in sighting.parts if not found.ambiguous]
             for detection in detections:
                 detection.header = header
@@ -99,7 +100,8 @@ class LocalizationNode(CellNode):
     def _sight(self, frame: OrientationArray) -> Sighting:
         image = decode_colour(frame.image)
         check_exposure(image)
-        view, info = self._camera.view_of(frame.image)
+        view = self._camera.view_of(frame.image)
+        info = encode_camera_info(view.intrinsics, frame.image.header)
         pose = to_pose(view.world_from_camera)
         request = GetOrientation.Request(frame=frame, camera_info=info, camera_pose=pose)
         answer = succeeded(self._matching.call(request, self._timeout))
@@ -120,7 +122,7 @@ class LocalizationNode(CellNode):
                     image = camera.next_depth(now)
             else:
                 image = camera.next_colour(now)
-            view, _ = camera.view_of(image)
+            view = camera.view_of(image)
         if not (0 <= request.u <= image.width - 1 and 0 <= request.v <= image.height - 1):
             raise Failure(
                 Code.BAD_REQUEST,
@@ -132,7 +134,7 @@ class LocalizationNode(CellNode):
             if request.use_depth
             else view.on_plane(pixel, self.config.table.height + request.height)
         ).tolist()
-        header = to_header(to_seconds(image.header.stamp), WORLD_FRAME)
+        header = to_header(to_seconds(image.header.stamp), self._world)
         return PointStamped(header=header, point=Point(x=x, y=y, z=z))
 
     def _describe(self, found: Placement) -> Detection3D:

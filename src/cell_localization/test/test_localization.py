@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from cell_core.camera import Intrinsics, View
+from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
 from cell_core.poses import from_rpy, planar
-from cell_geometry.robot import ARM_JOINTS
 from cell_localization.depth import point_from_depth
 from cell_localization.frames import StaticFrames
 from cell_localization.history import JointHistory
@@ -24,18 +24,18 @@ def test_a_washer_is_located_from_its_valid_pixels(hole):
 
 
 def test_joints_are_read_by_name_at_the_stamp():
-    history = JointHistory()
-    history.add(1.00, ARM_JOINTS, [0, 1, 2, 3, 4, 5])
+    history = JointHistory(UR.joints)
+    history.add(1.00, UR.joints, [0, 1, 2, 3, 4, 5])
     history.add(1.01, ["finger"], [9])
-    history.add(1.04, ["finger", *reversed(ARM_JOINTS)], [9, 9, 8, 7, 6, 5, 4])
+    history.add(1.04, ["finger", *reversed(UR.joints)], [9, 9, 8, 7, 6, 5, 4])
     assert history.at(1.01) == pytest.approx([1, 2, 3, 4, 5, 6])
 
 
 @pytest.mark.parametrize("stamp", [0.5, 1.5, 2.5])
 def test_a_stamp_outside_the_joint_states_is_refused(stamp):
-    history = JointHistory()
+    history = JointHistory(UR.joints)
     for time in (1.0, 2.0):
-        history.add(time, ARM_JOINTS, [0] * 6)
+        history.add(time, UR.joints, [0] * 6)
     with pytest.raises(Failure, match="No joint state"):
         history.at(stamp)
 

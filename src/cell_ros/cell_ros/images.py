@@ -13,6 +13,8 @@ from cell_core.arrays import Floats, Image
 from cell_core.camera import Intrinsics
 from cell_core.errors import Code, Failure
 
+OPTICAL_FRAME = "camera_color_optical_frame"
+
 _COLOUR = {
     "rgb8": (3, slice(0, 3)),
     "bgr8": (3, slice(2, None, -1)),

@@ -1,8 +1,8 @@
 """The camera: where it is, and its lens."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from cell_core.camera import Intrinsics
 from cell_core.config.space import Pose
@@ -36,6 +36,10 @@ class CameraConfig(Section):
     """Nominal, in pixels, for teaching and simulation. A running cell uses the camera info."""
     lens: Lens | None = None
     """Used in place of the driver's camera info. A calibration sets it."""
+    serial: Annotated[str, Field(pattern=r"^[0-9A-Za-z]*$")] = ""
+    """Which RealSense to use, where several are plugged in."""
+    use_depth: bool = True
+    """Check the table's height and look for stacked parts, if the camera sends depth."""
 
     @property
     def nominal(self) -> Intrinsics:
