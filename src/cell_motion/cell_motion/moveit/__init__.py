@@ -1,0 +1,1 @@
+"""MoveIt 2 as a planner."""
