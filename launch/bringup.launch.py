@@ -1,10 +1,18 @@
 """Starts the cell. `ros2 launch cell bringup.launch.py --show-args` lists the arguments."""
 
+import atexit
+import shutil
+import tempfile
+from pathlib import Path
+
 from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
     OpaqueFunction,
     RegisterEventHandler,
+    SetEnvironmentVariable,
     Shutdown,
 )
 from launch.event_handlers import OnShutdown
@@ -13,8 +21,11 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from cell.arguments import ARGUMENTS
 from cell.bringup import read_arguments
-from cell.claims import claim_namespace
+from cell.claims import claim_drivers, claim_namespace
+from cell.environment import cell_variables
 from cell.graph import node_variables, nodes
+from cell.vendors.drivers import drivers
+from cell.vendors.specs import Include
 from cell_ros.runtime import EXIT_DEADLINE
 
 
@@ -28,27 +39,55 @@ def generate_launch_description():
 
 def _start(context):
     bringup = read_arguments(**{name: context.launch_configurations[name] for name in ARGUMENTS})
-    claim = claim_namespace(bringup.namespace)
-    actions = [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claim.close()))]
-    for spec in nodes(bringup):
-        # Without a stated type, launch would read a path as YAML.
-        parameters = {
-            name: ParameterValue(value, value_type=type(value))
-            for name, value in spec.parameters.items()
-        }
-        node = Node(
+    folder = tempfile.mkdtemp(prefix="cell-drivers-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    vendors = drivers(bringup, Path(folder))
+    claims = [claim_namespace(bringup.namespace), *([claim_drivers()] if vendors else [])]
+
+    def release(*_):
+        for claim in claims:
+            claim.close()
+
+    return [
+        RegisterEventHandler(OnShutdown(on_shutdown=release)),
+        *(_vendor(spec) for spec in vendors),
+        *(_node(spec, bringup.namespace) for spec in nodes(bringup)),
+    ]
+
+
+def _node(spec, namespace):
+    # Without a stated type, launch would read a path as YAML.
+    parameters = {
+        name: ParameterValue(value, value_type=type(value))
+        for name, value in spec.parameters.items()
+    }
+    return Node(
+        package=spec.package,
+        executable=spec.name,
+        namespace=namespace,
+        parameters=[parameters],
+        remappings=spec.remappings,
+        additional_env=node_variables(),
+        output="screen",
+        sigterm_timeout=str(EXIT_DEADLINE),
+        on_exit=_shut_down,
+    )
+
+
+def _vendor(spec):
+    if isinstance(spec, Include):
+        action = IncludeLaunchDescription(str(spec.file), launch_arguments=spec.arguments.items())
+    else:
+        action = Node(
             package=spec.package,
             executable=spec.name,
-            namespace=bringup.namespace,
-            parameters=[parameters],
-            remappings=spec.remappings,
-            additional_env=node_variables(),
+            arguments=spec.arguments,
+            parameters=[str(file) for file in spec.parameter_files],
             output="screen",
-            sigterm_timeout=str(EXIT_DEADLINE),
-            on_exit=_shut_down,
         )
-        actions.append(node)
-    return actions
+    variables = [SetEnvironmentVariable(*variable) for variable in cell_variables().items()]
+    # A maker's launch file would take any argument of ours that has the name of one of its own.
+    return GroupAction([*variables, action], forwarding=False)
 
 
 def _shut_down(event, context):

@@ -14,6 +14,7 @@ from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
 from cell_core.config import CellConfig, Mode, read_mode
 from cell_core.errors import UserError
+from cell_motion.moveit import installation as moveit
 
 MAX_SEED = 2**63 - 1
 """A ROS parameter holds no more."""
@@ -93,6 +94,8 @@ def read_arguments(**given: object) -> Bringup:
         bundle=load_bundle(parts),
     )
     check_bundle(cell, bringup.bundle)
+    if bringup.planner == "moveit":
+        moveit.check_installed()
     return bringup
 
 
@@ -118,6 +121,10 @@ def _drivers(text: Mapping[str, str]) -> Drivers:
 def _camera(text: str, drivers: Drivers) -> str:
     if not text:
         return {"simulated": SIMULATED, "mock": EXTERNAL, "real": REALSENSE}[drivers]
+    if text.lower() == REALSENSE and drivers == "simulated":
+        raise UserError(
+            "A RealSense does not run on the simulator's clock. Add robot_ip, or mock:=true."
+        )
     if text.lower() in (REALSENSE, EXTERNAL, "usb"):
         return text.lower()
     path = _absolute(text)

@@ -28,6 +28,18 @@ def claim_namespace(namespace: str) -> socket.socket:
     return claim
 
 
+def claim_drivers() -> socket.socket:
+    """The makers' drivers have no namespace, so a domain has room for one set of them."""
+    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    claim = _claim(f"{domain}//drivers")
+    if claim is None:
+        raise UserError(
+            f"A cell with a maker's driver is already running on ROS domain {domain}. "
+            "Stop it, or set another ROS_DOMAIN_ID."
+        )
+    return claim
+
+
 @contextmanager
 def private_domain() -> Iterator[int]:
     """Set ROS_DOMAIN_ID, for the length of a block, to a domain that no other such block has."""

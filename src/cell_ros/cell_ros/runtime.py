@@ -5,6 +5,7 @@ A callback that must block is ``async`` and awaits `CellNode.in_thread`.
 """
 
 import faulthandler
+import json
 import os
 import signal
 import sys
@@ -33,6 +34,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Value = TypeVar("Value", str, int, float, bool)
 
+STARTED = "started"
+"""Each node latches its name and parameters here, as JSON, before it waits for anything."""
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXIT_DEADLINE = 30.0
 """Seconds from the signal, after which a node that hangs shows its threads and ends itself."""
@@ -45,6 +48,8 @@ class CellNode(Node):
     """
 
     def __init__(self, name: str) -> None:
+        self.settings: dict[str, str | int | float | bool] = {}
+        """Every parameter that the node has read."""
         self._callbacks = ReentrantCallbackGroup()
         super().__init__(name, start_parameter_services=False, enable_rosout=False)
         self._paths = {key: self.parameter(key, "") for key in ("parts", "config", "calibration")}
@@ -72,6 +77,7 @@ class CellNode(Node):
     def parameter(self, name: str, default: Value) -> Value:
         """Declare a parameter, and return the value that the node was started with."""
         value: Value = self.declare_parameter(name, default).value
+        self.settings[name] = value
         return value
 
     def driver_name(self, name: str) -> str:
@@ -152,6 +158,8 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
     status = 0
 
     async def announce() -> None:
+        started = node.create_publisher(String, STARTED, qos.LATCHED)
+        started.publish(String(data=json.dumps({node.get_name(): node.settings})))
         await node.in_thread(node.before_ready)
         ready = node.create_publisher(String, topics.READY, qos.LATCHED)
         ready.publish(String(data=node.get_name()))

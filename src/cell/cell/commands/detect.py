@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cell.commands import Result
 from cell.commands._options import between
-from cell.photos import read_photo
 from cell_core.bundle import load_bundle
 from cell_core.config import PerceptionConfig
+from cell_core.photos import read_photo
 from cell_detection.detector import Detector
 
 

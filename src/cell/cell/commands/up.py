@@ -10,6 +10,7 @@ from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
 from cell.graph import nodes
 from cell.supervisor import POLL, start_nodes
+from cell_core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Result:
     bringup = read_arguments(**{name: getattr(arguments, name) for name in ARGUMENTS})
+    if bringup.drivers != "simulated":
+        raise UserError(
+            "The makers' drivers start through their launch files. "
+            "Use `ros2 launch cell bringup.launch.py` with the same arguments."
+        )
     started = time.monotonic()
     with start_nodes(nodes(bringup), bringup.namespace) as cell:
         try:

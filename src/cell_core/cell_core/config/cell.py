@@ -61,6 +61,13 @@ class GraspingConfig(Section):
     """Above the tallest object, before the tool moves sideways."""
 
 
+class ConnectionConfig(Section):
+    gripper_port: str = "/dev/ttyUSB0"
+    """A Robotiq's serial adapter."""
+    driver_arguments: dict[str, str] = {}
+    """Further arguments for the launch file of the arm's maker."""
+
+
 class SimulationConfig(Section):
     servo_lag: PositiveFloat = 0.02
     camera_latency: PositiveFloat = 0.04
@@ -87,6 +94,7 @@ class CellConfig(Section):
     perception: PerceptionConfig = PerceptionConfig()
     grasping: GraspingConfig = GraspingConfig()
     calibration: CalibrationConfig = CalibrationConfig()
+    connection: ConnectionConfig = ConnectionConfig()
     simulation: SimulationConfig = SimulationConfig()
 
     @property

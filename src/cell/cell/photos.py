@@ -1,1 +1,0 @@
-from cell_core.photos import read_photo as read_photo

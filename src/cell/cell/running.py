@@ -1,0 +1,36 @@
+"""What a running cell was started with, as its own nodes tell it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cell_ros.calls import wait_until
+from cell_ros.client import watch_started
+
+FIND_TIMEOUT = 10.0
+"""Wall seconds."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    parts: Path
+    config: Path
+    calibration: Path | None
+    drivers: str
+    """simulated, mock or real."""
+    speed: float
+
+    @classmethod
+    def of(cls, motion: Mapping[str, Any]) -> "Setup":
+        """From the motion node's parameters."""
+        calibration = Path(motion["calibration"]) if motion["calibration"] else None
+        files = Path(motion["parts"]), Path(motion["config"]), calibration
+        return cls(*files, motion["drivers"], motion["speed"])
+
+
+def running_setup(client: Any) -> Setup:
+    started = watch_started(client)
+    reason = f"No cell is running as {client.get_namespace()}. Start one, or give --namespace."
+    wait_until(lambda: "motion" in started, FIND_TIMEOUT, reason)
+    return Setup.of(started["motion"])

@@ -1,0 +1,1 @@
+"""What the makers' packages add to the graph, as data for the launch file."""

@@ -1,0 +1,79 @@
+"""A gripper that ros2_control drives: a Robotiq, or a plain one on mock hardware."""
+
+from pathlib import Path
+
+from cell.bringup import Bringup
+from cell.vendors.specs import SETTINGS, Executable, our_settings, save, share, spawner
+from cell_core.errors import UserError
+
+MANAGER = "gripper_manager"
+JOINTS = {
+    "parallel": "left_finger_joint",
+    "robotiq_2f85": "robotiq_85_left_knuckle_joint",
+    "robotiq_2f140": "finger_joint",
+}
+
+
+def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
+    """Nothing for a gripper that the arm's driver serves, or whose driver the user starts."""
+    tool, mock = bringup.cell.tool, bringup.drivers == "mock"
+    robotiq = tool.driver.startswith("robotiq")
+    if not (robotiq or (mock and tool.driver == "parallel")):
+        return []
+    share("parallel_gripper_controller")
+    if robotiq:
+        share("robotiq_description" if mock else "robotiq_driver")
+    name, joint = (
+        "robotiq_gripper_controller" if robotiq else "gripper_controller",
+        JOINTS[tool.driver],
+    )
+
+    settings = our_settings("gripper_controllers.yaml")
+    controller = settings[name] = settings.pop("controller")
+    settings[MANAGER]["ros__parameters"][name] = {"type": controller.pop("type")}
+    controller["ros__parameters"]["joint"] = joint
+    if not mock:
+        # Robotiq's own settings claim interfaces that its driver does not export.
+        controller["ros__parameters"] |= {
+            "max_effort_interface": f"{joint}/set_gripper_max_effort",
+            "max_effort": tool.force,
+            "max_velocity_interface": f"{joint}/set_gripper_max_velocity",
+            "max_velocity": tool.speed,
+        }
+    settings["gripper_state_publisher"] = {
+        "ros__parameters": {"robot_description": _description(bringup)}
+    }
+    files = [save(folder / "gripper_controllers.yaml", settings)]
+
+    def renamed(package: str, executable: str, old: str, new: str) -> Executable:
+        remaps = (f"{old}:__node:={new}", "robot_description:=gripper_description")
+        arguments = ["--ros-args", *(word for remap in remaps for word in ("-r", remap))]
+        return Executable(package, executable, arguments, files)
+
+    publisher = "robot_state_publisher"
+    return [
+        renamed(publisher, publisher, publisher, "gripper_state_publisher"),
+        renamed("controller_manager", "ros2_control_node", "controller_manager", MANAGER),
+        spawner(MANAGER, "gripper_state_broadcaster", name),
+    ]
+
+
+def _description(bringup: Bringup) -> str:
+    import xacro
+
+    cell, mock = bringup.cell, bringup.drivers == "mock"
+    port = Path(cell.connection.gripper_port)
+    if not (mock or port.is_char_device()):
+        raise UserError(
+            f"There is no serial port {port}. Plug the gripper in, or set connection.gripper_port."
+        )
+    mappings = {
+        "driver": cell.tool.driver,
+        "flange": cell.arm.family.flange,
+        "stroke": str(cell.tool.stroke),
+        "xyz": " ".join(map(str, cell.tool.mount.xyz)),
+        "rpy": " ".join(map(str, cell.tool.mount.rpy)),
+        "port": str(port),
+        "mock": str(mock).lower(),
+    }
+    return str(xacro.process_file(str(SETTINGS / "gripper.urdf.xacro"), mappings=mappings).toxml())
