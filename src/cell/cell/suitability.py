@@ -38,7 +38,6 @@ def check_cell(config: CellConfig, names: Collection[str]) -> None:
 
 
 def check_bundle(config: CellConfig, bundle: Bundle) -> None:
-    bundle.check_tool(config.tool)
     if "view_width" not in bundle.record:
         raise UserError(f"{bundle.folder} is unfinished. Repeat its `cell teach` to finish it.")
     taught, seen = bundle.record["view_width"], vantage_of(config).view_width

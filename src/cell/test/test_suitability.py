@@ -16,7 +16,6 @@ def check(tmp_path, bundle, old, new):
     ("old", "new", "message"),
     [
         ("format: 1", "format: 1\nparts: {Bracket: {target: c}}", "called 'bracket'"),
-        ("format: 1", "format: 1\ntool: {force: 1}", r"tool\.force"),
         ("focal_length: 1150", "focal_length: 600", "mm of table"),
         ("y: [-0.35, 0.05]", "y: [-0.5, 0.05]", "all of pick_region"),
     ],

@@ -35,18 +35,6 @@ class Bundle:
     record: dict[str, Any]
     """How it was taught: seed, settings and scores."""
 
-    def check_tool(self, tool: ToolConfig) -> None:
-        """Grasps made for other fingers could drive these into the part, or drop it."""
-        changed = [
-            k for k in ("stroke", "body", "finger") if getattr(tool, k) != getattr(self.tool, k)
-        ]
-        weaker = [k for k in ("force", "friction") if getattr(tool, k) < getattr(self.tool, k)]
-        for key in changed + weaker:
-            raise UserError(
-                f"{self.folder} was taught with tool.{key} = {getattr(self.tool, key)}, but "
-                f"the cell has {getattr(tool, key)}. Teach again with --config for this cell."
-            )
-
 
 def write_parts(
     folder: Path, parts: Sequence[Part], tool: ToolConfig, record: dict[str, Any]

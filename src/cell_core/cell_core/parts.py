@@ -52,6 +52,8 @@ class RestingPose:
     grasps: tuple[Grasp, ...] = ()
     """Best first. Copies under the symmetry are left out."""
     no_grasp_reason: str = ""
+    pinned: bool = False
+    """Whether a user chose the grasps."""
 
 
 @dataclass(frozen=True, eq=False)

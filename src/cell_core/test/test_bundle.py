@@ -4,7 +4,6 @@ import pytest
 
 from cell.resources import DEMO_BUNDLE
 from cell_core.bundle import DETECTOR, GEOMETRY, MANIFEST, load_bundle, write_parts
-from cell_core.config import ToolConfig
 from cell_core.errors import UserError
 from cell_core.networks import Network
 
@@ -22,11 +21,6 @@ def test_a_cut_off_file_is_a_clear_error(tmp_path, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:500])
     with pytest.raises(UserError, match="teach"):
         Network(load_bundle(folder).folder / DETECTOR)
-
-
-def test_grasps_are_refused_for_other_fingers():
-    with pytest.raises(UserError, match=r"tool\.finger"):
-        load_bundle(DEMO_BUNDLE).check_tool(ToolConfig(finger=(0.02, 0.02, 0.05)))
 
 
 def test_the_demo_bundle_is_small():

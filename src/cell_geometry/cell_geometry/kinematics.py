@@ -1,77 +1,59 @@
-"""Forward and inverse kinematics of the arm. Poses are in the world, which is ``base_link``."""
+"""Forward and inverse kinematics of the arm. Poses are in the world, which is its base frame."""
 
 import math
-from xml.etree import ElementTree
+from collections.abc import Iterator
 
 import numpy as np
 from eaik.IK_HP import HPRobot
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
-from cell_core.poses import from_rpy, invert
-from cell_geometry.robot import ARM_JOINTS, FLANGE, TCP, attribute, numbers, urdf
+from cell_core.poses import invert
+from cell_geometry.chain import Chain
+from cell_geometry.limits import joint_limits
+from cell_geometry.robot import TCP
 
 # Metres, and radians. eaik also returns least-squares answers to poses that are out of reach.
 EXACT = 1e-6
+DISTINCT = 1e-4
+LIMIT_MARGIN = 0.05
+"""A posture that is chosen keeps this far from the joints' limits, rad."""
+SWIVELS = (0.0, 0.6, -0.6, 1.2, -1.2)
+"""Changes to the joint that is fixed in a redundant arm, tried until one gives a solution."""
 
 
-class Kinematics:
+class Kinematics(Chain):
+    """eaik solves the nominal arm in closed form, with a seventh joint held fixed.
+
+    Newton's method takes it from there, to a calibrated arm's own kinematics or to the posture in
+    which a redundant arm's `Family.swivel` joints have changed least. Holding one joint alone
+    would leave a singularity in the middle of the table, whichever joint it was.
+    """
+
     def __init__(self, config: CellConfig) -> None:
-        self._config = config
-        robot = ElementTree.fromstring(urdf(config))
-        by_child = {attribute(joint, "child", "link"): joint for joint in robot.findall("joint")}
-        by_name = {joint.attrib["name"]: joint for joint in by_child.values()}
-        joints = [by_name[name] for name in ARM_JOINTS]
+        super().__init__(config)
+        self._config, arm = config, config.arm
+        self.family = arm.family
+        self.limits = joint_limits(arm)
+        self.lower, self.upper = self.limits.lower, self.limits.upper
+        self._swivel = list(arm.family.swivel)
+        self._weights = np.isin(np.arange(len(arm.joints)), self._swivel).astype(float)
+        self._tcp_from_flange = invert(self.at_zero[TCP]) @ self.at_zero[arm.family.flange]
 
-        def at_zero(link: str) -> Floats:
-            if link not in by_child:
-                return np.eye(4)
-            joint = by_child[link]
-            origin = from_rpy(numbers(joint, "origin", "xyz"), numbers(joint, "origin", "rpy"))
-            return at_zero(attribute(joint, "parent", "link")) @ origin
-
-        self.lower, self.upper = (
-            np.array([numbers(joint, "limit", bound)[0] for joint in joints])
-            for bound in ("lower", "upper")
-        )
-        self.links = tuple(attribute(joint, "child", "link") for joint in joints)
-        """The link that each joint turns."""
-        self.at_zero = {link: at_zero(link) for link in by_child}
-        """Each link's pose when all joints are at zero."""
-
-        frames = np.array([self.at_zero[link] for link in self.links])
-        axes = np.einsum(
-            "jab,jb->ja", frames[:, :3, :3], [numbers(j, "axis", "xyz") for j in joints]
-        )
-        pivots = frames[:, :3, 3]
-        tcp = self.at_zero[TCP]
+        nominal: Chain = self
+        if arm.factory_calibration:
+            uncalibrated = arm.model_copy(update={"factory_calibration": None})
+            nominal = Chain(config.model_copy(update={"arm": uncalibrated}))
+        tcp = nominal.at_zero[TCP]
         # The description's right angles are rounded, and eaik recognises an arm by exact ones.
-        self._solver = HPRobot(axes.round(8), np.diff([np.zeros(3), *pivots, tcp[:3, 3]], axis=0))
+        offsets = np.diff([np.zeros(3), *nominal.pivots, tcp[:3, 3]], axis=0)
+        self._geometry = nominal.axes.round(8), offsets
+        self._solver = None if self._swivel else HPRobot(*self._geometry)
         self._unturn = np.eye(4)
         self._unturn[:3, :3] = tcp[:3, :3].T
-        self._tcp_from_flange = invert(tcp) @ self.at_zero[FLANGE]
-
-        self._twists = np.zeros((len(joints), 4, 4))
-        self._twists[:, :3, :3] = np.cross(np.eye(3), axes[:, None])
-        self._twists[:, :3, 3] = np.cross(pivots, axes)
-        self._twists_squared = self._twists @ self._twists
-
-    def displacements(self, joints: Floats) -> Floats:
-        """For joints (..., 6), the motion (..., 6, 4, 4) of each of `links` from `at_zero`."""
-        angles = np.asarray(joints, float)[..., None, None]
-        moved: Floats = (
-            np.eye(4) + np.sin(angles) * self._twists + (1 - np.cos(angles)) * self._twists_squared
-        )
-        for joint in range(1, len(self.links)):
-            moved[..., joint, :, :] = moved[..., joint - 1, :, :] @ moved[..., joint, :, :]
-        return moved
-
-    def tool_pose(self, joints: Floats) -> Floats:
-        """Of ``tcp``. Takes one joint vector or an array of them."""
-        return self.displacements(joints)[..., -1, :, :] @ self.at_zero[TCP]
 
     def flange_pose(self, joints: Floats) -> Floats:
-        """Of ``tool0``."""
+        """Of the family's flange frame."""
         return self.tool_pose(joints) @ self._tcp_from_flange
 
     def camera_pose(self, joints: Floats) -> Floats:
@@ -84,26 +66,94 @@ class Kinematics:
     def solutions(self, tool_pose: Floats, near: Floats) -> list[Floats]:
         """Every posture with the tool at this pose, nearest first.
 
-        Each joint is given at the turn nearest to `near` that its limits allow.
+        Each joint is given at the turn nearest to `near` that its limits allow, and comes no
+        closer to them than the margin, or than it is in `near`.
         """
-        if not np.isfinite(tool_pose).all():
-            return []
-        found = np.reshape(self._solver.IK(tool_pose @ self._unturn).Q, (-1, len(self.links)))
-        turns = np.clip(
-            np.round((near - found) / math.tau),
-            np.ceil((self.lower - found) / math.tau),
-            np.floor((self.upper - found) / math.tau),
-        )
-        found = found + math.tau * turns
-        exact = np.abs(self.tool_pose(found) - tool_pose).max(axis=(1, 2), initial=0) < EXACT
-        found = found[exact & ((self.lower <= found) & (found <= self.upper)).all(axis=1)]
-        return list(found[np.argsort(np.square(found - near).sum(axis=1))])
+        near = np.asarray(near, float)
+        lower = np.clip(near - DISTINCT, self.lower, self.lower + LIMIT_MARGIN)
+        upper = np.clip(near + DISTINCT, self.upper - LIMIT_MARGIN, self.upper)
+        return self._solve(tool_pose, near, lower, upper)
+
+    def follow(self, tool_poses: Floats, start: Floats) -> list[Floats] | None:
+        """The postures that carry on from `start` through closely spaced poses, if there are."""
+        postures = [start]
+        for pose in tool_poses:
+            if self._swivel:
+                found = self.refine(postures[-1][None], pose, start, self._weights)
+                options = self._valid(found, pose, self.lower, self.upper)
+            else:
+                options = self._solve(pose, postures[-1], self.lower, self.upper)
+            if not options:
+                return None
+            postures.append(options[0])
+        return postures[1:]
+
+    def branch(self, posture: Floats) -> Floats:
+        """Terms that change sign at the shoulder's singularity and at `Family.flips`."""
+        moved = self.displacements(posture)
+        wrist = moved[-2] @ np.append(self.pivots[-2], 1)
+        flips = list(self.family.flips)
+        return np.array([wrist @ moved[0][:, 0], *np.sin(posture[flips])])
 
     def travel_time(self, start: Floats, end: Floats) -> float:
-        """Seconds from rest to rest for the joint that has furthest to go."""
-        arm = self._config.arm
-        distance = float(np.abs(np.subtract(end, start)).max())
-        if distance == 0:
+        """Seconds from rest to rest for the joint that takes longest."""
+        distances = np.abs(np.subtract(end, start))
+        if not distances.any():
             return 0.0
-        peak = min(arm.max_speed, math.sqrt(distance * arm.max_acceleration))
-        return distance / peak + peak / arm.max_acceleration + arm.max_acceleration / arm.max_jerk
+        speed, acceleration, jerk = self.limits.rates[:, distances > 0]
+        distances = distances[distances > 0]
+        peak = np.minimum(speed, np.sqrt(distances * acceleration))
+        return float(np.max(distances / peak + peak / acceleration + acceleration / jerk))
+
+    def _solve(self, pose: Floats, near: Floats, lower: Floats, upper: Floats) -> list[Floats]:
+        if not np.isfinite(pose).all():
+            return []
+        for found in self._candidates(pose, near):
+            if valid := self._valid(_wrapped(found, near, lower, upper), pose, lower, upper):
+                return sorted(valid, key=lambda posture: np.square(posture - near).sum())
+        return []
+
+    def _candidates(self, pose: Floats, near: Floats) -> Iterator[Floats]:
+        if self._solver is not None:
+            found = self._closed_form(self._solver, pose)
+            if self._config.arm.factory_calibration:
+                found = _distinct(self.refine(found, pose, near, self._weights))
+            yield found
+            return
+        fixed = self._swivel[-1]
+        for change in SWIVELS:
+            solver = HPRobot(*self._geometry, [(fixed, near[fixed] + change)])
+            seeds = _wrapped(self._closed_form(solver, pose), near, self.lower, self.upper)
+            # With a swivel joint turned further, the arm is one of its mirror images.
+            alike = np.abs(seeds - near)[:, self._swivel].max(axis=1) <= math.pi / 2 + DISTINCT
+            exact = self._errors(seeds, pose) < DISTINCT
+            if (alike & exact).any():
+                yield _distinct(self.refine(seeds[alike & exact], pose, near, self._weights))
+
+    def _closed_form(self, solver: HPRobot, pose: Floats) -> Floats:
+        found = np.reshape(solver.IK(pose @ self._unturn).Q, (-1, len(self.links)))
+        return found[np.isfinite(found).all(axis=1)]
+
+    def _errors(self, postures: Floats, pose: Floats) -> Floats:
+        errors: Floats = np.abs(self.tool_pose(postures) - pose).max(axis=(1, 2), initial=0)
+        return errors
+
+    def _valid(self, found: Floats, pose: Floats, lower: Floats, upper: Floats) -> list[Floats]:
+        inside = ((lower <= found) & (found <= upper)).all(axis=1)
+        return list(found[inside & (self._errors(found, pose) < EXACT)])
+
+
+def _wrapped(postures: Floats, near: Floats, lower: Floats, upper: Floats) -> Floats:
+    turns = np.clip(
+        np.round((near - postures) / math.tau),
+        np.ceil((lower - postures) / math.tau),
+        np.floor((upper - postures) / math.tau),
+    )
+    wrapped: Floats = postures + math.tau * turns
+    return wrapped
+
+
+def _distinct(postures: Floats) -> Floats:
+    """Without the repeats, where several seeds have led to one posture."""
+    same = np.abs(np.sin((postures[:, None] - postures) / 2)).max(axis=2) < DISTINCT
+    return postures[~np.tril(same, -1).any(axis=1)]

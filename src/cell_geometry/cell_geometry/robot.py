@@ -1,16 +1,19 @@
 """The robot and its fixed surroundings, as the simulator and the planners both see them."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
-from airo_models import get_urdf_path
 
-from cell_core.config import CellConfig
+from cell_core.arrays import Floats
+from cell_core.config import ArmConfig, CellConfig
 from cell_core.moves import TABLE, Block
-from cell_core.poses import planar
+from cell_core.poses import from_rpy, planar
+from cell_geometry.descriptions import bare_arm
+from cell_geometry.factory import calibrated_origins
 
 ARM_JOINTS = (
     "shoulder_pan_joint",
@@ -23,7 +26,6 @@ ARM_JOINTS = (
 FINGER_JOINTS = ("left_finger_joint", "right_finger_joint")
 """Prismatic. Each one's position is half the gap."""
 
-FLANGE = "tool0"
 GRIPPER_BODY = "gripper_body"
 FINGERS = ("left_finger", "right_finger")
 """Each one's frame lies at the root of its inner face. The left one opens along the tool's +x."""
@@ -34,9 +36,8 @@ CAMERA = "camera"
 
 CAMERA_SIZE = (0.042, 0.042, 0.023)
 TABLE_THICKNESS = 0.05
-# Kilograms.
-BODY_MASS = 0.8
-FINGER_MASS = 0.1
+FINGER_SHARE = 0.1
+"""Each finger's, of the tool's mass."""
 CAMERA_MASS = 0.06
 
 ORIGIN = (0.0, 0.0, 0.0)
@@ -44,14 +45,23 @@ ORIGIN = (0.0, 0.0, 0.0)
 
 def urdf(config: CellConfig) -> str:
     """The arm, the gripper and any wrist camera, with absolute paths to the meshes."""
-    robot = _arm(config.arm.model)
-    tool = config.tool
+    robot = _arm(config.arm)
+    tool, flange = config.tool, config.arm.family.flange
+    finger_mass = FINGER_SHARE * tool.mass
     depth, (thickness, _, length) = tool.body[2], tool.finger
 
-    _add_box(robot, GRIPPER_BODY, tool.body, (0, 0, depth / 2), BODY_MASS)
-    _add_joint(robot, f"{GRIPPER_BODY}_joint", "fixed", FLANGE, GRIPPER_BODY, ORIGIN)
+    _add_box(robot, GRIPPER_BODY, tool.body, (0, 0, depth / 2), tool.mass - 2 * finger_mass)
+    _add_joint(
+        robot,
+        f"{GRIPPER_BODY}_joint",
+        "fixed",
+        flange,
+        GRIPPER_BODY,
+        tool.mount.xyz,
+        tool.mount.rpy,
+    )
     for name, link, side in zip(FINGER_JOINTS, FINGERS, (1, -1), strict=True):
-        _add_box(robot, link, tool.finger, (side * thickness / 2, 0, length / 2), FINGER_MASS)
+        _add_box(robot, link, tool.finger, (side * thickness / 2, 0, length / 2), finger_mass)
         joint = _add_joint(robot, name, "prismatic", GRIPPER_BODY, link, (0, 0, depth))
         SubElement(joint, "axis", xyz=_text((side, 0, 0)))
         SubElement(
@@ -68,7 +78,7 @@ def urdf(config: CellConfig) -> str:
     if config.camera.mount == "wrist":
         pose = config.camera.pose
         _add_box(robot, CAMERA, CAMERA_SIZE, (0, 0, -CAMERA_SIZE[2] / 2), CAMERA_MASS)
-        _add_joint(robot, f"{CAMERA}_joint", "fixed", FLANGE, CAMERA, pose.xyz, pose.rpy)
+        _add_joint(robot, f"{CAMERA}_joint", "fixed", flange, CAMERA, pose.xyz, pose.rpy)
 
     # PyBullet gives a link without inertia a mass of 1 kg.
     for frame in robot.findall("link"):
@@ -99,14 +109,24 @@ def numbers(element: Element, tag: str, name: str) -> list[float]:
     return [float(word) for word in attribute(element, tag, name).split()]
 
 
-def _arm(model: str) -> Element:
-    path = Path(get_urdf_path(model))
-    # The file uses this prefix without declaring it, which is not well-formed XML.
-    robot = ElementTree.fromstring(path.read_text().replace("drake:", "drake_"))
-    for mesh in robot.iter("mesh"):
-        mesh.set("filename", str(path.parent / mesh.attrib["filename"]))
-    for transmission in robot.findall("transmission"):
-        robot.remove(transmission)
+def origin_of(element: Element) -> Floats:
+    """Of a joint or a shape, as a pose."""
+    return from_rpy(numbers(element, "origin", "xyz"), numbers(element, "origin", "rpy"))
+
+
+def _arm(arm: ArmConfig) -> Element:
+    robot = bare_arm(arm.model)
+    if arm.factory_calibration:
+        joints = [robot.findall(f"joint[@name='{name}']")[0] for name in arm.joints]
+        nominal = [origin_of(joint) for joint in joints]
+        origins = calibrated_origins(Path(arm.factory_calibration), arm.model, nominal)
+        for joint, origin in zip(joints, origins, strict=True):
+            # No joint of a UR is pitched by anything near a quarter turn, where this would fail.
+            (xx, _, _), (yx, _, _), (zx, zy, zz) = origin[:3, :3]
+            rpy = math.atan2(zy, zz), -math.asin(zx), math.atan2(yx, xx)
+            joint.findall("origin")[0].attrib.update(
+                xyz=_text(origin[:3, 3].tolist()), rpy=_text(rpy)
+            )
     return robot
 
 

@@ -6,7 +6,6 @@ from cell_core.arrays import Floats, Mask
 from cell_core.errors import Code, Failure
 from cell_core.moves import JointSample, Move, Trajectory
 from cell_core.poses import invert
-from cell_geometry.robot import ARM_JOINTS
 from cell_motion.scene import CLEARANCE, Layout, Scene
 from cell_motion.spline import PERIOD, Spline
 
@@ -34,10 +33,14 @@ def check(scene: Scene, move: Move, trajectory: Trajectory, measured: JointSampl
 
 def check_limits(layout: Layout, trajectory: Trajectory, *, jerk: bool = True) -> None:
     """Well formed, ending at rest, and within the joints' limits at and between the samples."""
-    times = trajectory.times
+    times, joints = trajectory.times, layout.config.arm.joints
     states = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
-    if times.ndim != 1 or len(times) < 2 or any(s.shape != (len(times), 6) for s in states):
-        raise _refusal("it needs two or more samples of six joints")
+    if (
+        times.ndim != 1
+        or len(times) < 2
+        or any(s.shape != (len(times), len(joints)) for s in states)
+    ):
+        raise _refusal(f"it needs two or more samples of {len(joints)} joints")
     if not all(np.isfinite(values).all() for values in (times, *states)):
         raise _refusal("it holds a value that is not finite")
     if times[0] != 0 or np.diff(times).min() < 1e-4 or times[-1] > LONGEST:
@@ -45,20 +48,20 @@ def check_limits(layout: Layout, trajectory: Trajectory, *, jerk: bool = True) -
     if max(np.abs(rates[-1]).max() for rates in states[1:]) > STILL:
         raise _refusal("it does not end at rest")
 
-    spline, arm, kinematics = Spline(trajectory), layout.config.arm, layout.kinematics
+    spline, limits = Spline(trajectory), layout.kinematics.limits
     positions = spline.throughout(0)
-    outside = (positions.min(axis=0) < kinematics.lower) | (
-        positions.max(axis=0) > kinematics.upper
-    )
+    outside = (positions.min(axis=0) < limits.lower) | (positions.max(axis=0) > limits.upper)
     if outside.any():
-        raise _refusal(f"{ARM_JOINTS[outside.argmax()]} would pass its position limit")
-    limits = (arm.max_speed, arm.max_acceleration, arm.max_jerk if jerk else np.inf)
-    for order, (limit, (name, unit)) in enumerate(zip(limits, RATES, strict=True), start=1):
-        rates = np.abs(spline.throughout(order))
-        if rates.max() > limit:
+        raise _refusal(f"{joints[outside.argmax()]} would pass its position limit")
+    for order, (name, unit) in enumerate(RATES if jerk else RATES[:-1], start=1):
+        rates = spline.throughout(order)
+        allowed = limits.speed_at(positions, rates) if order == 1 else limits.rates[order - 1]
+        rates, allowed = np.broadcast_arrays(np.abs(rates), allowed)
+        worst = np.unravel_index(np.argmax(rates / allowed), rates.shape)
+        if rates[worst] > allowed[worst]:
             raise _refusal(
-                f"{ARM_JOINTS[rates.max(axis=0).argmax()]} would reach {rates.max():.3g} {unit}, "
-                f"over the {name} limit of {limit:g}"
+                f"{joints[worst[1]]} would reach {rates[worst]:.3g} {unit}, "
+                f"over the {name} limit of {allowed[worst]:.3g}"
             )
 
 

@@ -9,7 +9,7 @@ from numpy.polynomial import polynomial
 from cell_core.arrays import Floats
 from cell_core.errors import Code, Failure
 from cell_core.moves import Block, Move
-from cell_geometry.kinematics import Kinematics
+from cell_geometry.kinematics import LIMIT_MARGIN, Kinematics
 from cell_motion.scene import CLEARANCE, STEP, Layout, Scene
 
 PLANNING_CLEARANCE = CLEARANCE + STEP / 2
@@ -19,9 +19,10 @@ STRAIGHTNESS = 5e-5
 SAME_POSTURE = 3e-4
 """Radians: a little more than the error with which the arm settles."""
 MAX_WRIST_TURN = 1.5 * math.pi
-"""Of wrist 3 from home. Beyond it the wrist goes the long way round, to spare the tool's cable."""
+"""Of the last joint from home. Beyond it the wrist goes the long way round, to spare the tool's cable."""
 MAX_STRAIGHT = 0.5
-ELBOW, WRIST_2, WRIST_3 = 2, 4, 5
+DETOUR, WRIST_DETOUR = 0.8, 0.4
+"""How far a joint, and each of the last two, may stray beyond its start and goal, rad."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +73,10 @@ def standing(posture: Floats) -> Line:
 
 def check_request(move: Move, stroke: float) -> None:
     """Refuse a malformed move. A NaN compares as clear of everything, so none may get further."""
-    if np.shape(move.goal) not in ((6,), (4, 4)) or not np.isfinite(move.goal).all():
-        raise Failure(Code.BAD_REQUEST, "The goal must be a pose or six finite joint positions.")
+    if (np.ndim(move.goal) != 1 and np.shape(move.goal) != (4, 4)) or not np.isfinite(
+        move.goal
+    ).all():
+        raise Failure(Code.BAD_REQUEST, "The goal must be a pose or finite joint positions.")
     if np.ndim(move.goal) == 2 and not _is_rigid(move.goal):
         raise Failure(Code.BAD_REQUEST, "The goal's orientation is not a rotation.")
     for name, most in (("retreat", MAX_STRAIGHT), ("approach", MAX_STRAIGHT), ("gap", stroke)):
@@ -89,6 +92,11 @@ def check_request(move: Move, stroke: float) -> None:
 def goal_posture(layout: Layout, goal: Floats, start: Floats) -> Floats:
     kinematics = layout.kinematics
     if np.ndim(goal) == 1:
+        if len(goal) != len(start):
+            raise Failure(
+                Code.BAD_REQUEST,
+                f"The goal has {len(goal)} joint positions, and this arm has {len(start)} joints.",
+            )
         if ((goal < kinematics.lower) | (goal > kinematics.upper)).any():
             raise Failure(Code.UNREACHABLE, "The goal lies outside the arm's joint limits.")
         return np.array(goal, float)
@@ -98,20 +106,34 @@ def goal_posture(layout: Layout, goal: Floats, start: Floats) -> Floats:
             Code.UNREACHABLE,
             f"The arm cannot reach {_point(goal[:3, 3])} in that orientation from its posture.",
         )
-    wound = posture[WRIST_3] - layout.config.arm.home[WRIST_3]
-    if abs(wound) > MAX_WRIST_TURN and not same_posture(posture, start):
-        posture[WRIST_3] -= math.copysign(math.tau, wound)
+    wound = posture[-1] - layout.config.arm.home[-1]
+    unwound = posture[-1] - math.copysign(math.tau, wound)
+    can_unwind = kinematics.lower[-1] < unwound < kinematics.upper[-1]
+    if abs(wound) > MAX_WRIST_TURN and can_unwind and not same_posture(posture, start):
+        posture[-1] = unwound
     return posture
 
 
 def posture_on_branch(kinematics: Kinematics, pose: Floats, near: Floats) -> Floats | None:
     """The nearest posture for a tool pose that keeps the shoulder, elbow and wrist as they are."""
-    branch = _branch(kinematics, near)
+    branch = kinematics.branch(near)
     for posture in kinematics.solutions(pose, near):
         # At a singularity a term is about zero, and the arm may leave it to either side.
-        if (_branch(kinematics, posture) * branch > -1e-3).all():
+        if (kinematics.branch(posture) * branch > -1e-3).all():
             return posture
     return None
+
+
+def corridor(kinematics: Kinematics, start: Floats, goal: Floats) -> tuple[Floats, Floats]:
+    """Lower and upper bounds for a search, which keep the arm near its way and on its branch."""
+    low, high = np.minimum(start, goal), np.maximum(start, goal)
+    detours = np.array([DETOUR] * (len(start) - 2) + [WRIST_DETOUR] * 2)
+    lower = np.maximum(low - detours, np.minimum(low, kinematics.lower + LIMIT_MARGIN))
+    upper = np.minimum(high + detours, np.maximum(high, kinematics.upper - LIMIT_MARGIN))
+    for index in kinematics.family.flips:
+        lower[index] = max(lower[index], math.floor(low[index] / math.pi) * math.pi)
+        upper[index] = min(upper[index], math.ceil(high[index] / math.pi) * math.pi)
+    return lower, upper
 
 
 def find_route(scene: Scene, move: Move, start: Floats, goal: Floats) -> Route:
@@ -146,12 +168,10 @@ def _line(scene: Scene, posture: Floats, length: float) -> Line:
     # Chebyshev nodes keep the polynomial close to the line between them.
     degree = min(3 + int(length / 0.04), 9)
     nodes = length * (1 - np.cos(np.linspace(0, math.pi, degree + 1))) / 2
-    postures = [posture]
-    for station in _backed_off(pose, nodes[1:]):
-        if not (found := kinematics.solutions(station, postures[-1])):
-            raise crooked
-        postures.append(found[0])
-    line = Line(polynomial.polyfit(nodes, np.array(postures), degree), length)
+    postures = kinematics.follow(_backed_off(pose, nodes[1:]), posture)
+    if postures is None:
+        raise crooked
+    line = Line(polynomial.polyfit(nodes, np.array([posture, *postures]), degree), length)
     probes = np.union1d(line.stations(), (nodes[1:] + nodes[:-1]) / 2)
     errors = kinematics.tool_pose(line.at(probes)) - _backed_off(pose, probes)
     if np.abs(errors).max() > STRAIGHTNESS:
@@ -163,13 +183,6 @@ def _backed_off(pose: Floats, distances: Floats) -> Floats:
     poses = np.repeat(pose[None], len(distances), axis=0)
     poses[:, :3, 3] -= np.outer(distances, pose[:3, 2])
     return poses
-
-
-def _branch(kinematics: Kinematics, posture: Floats) -> Floats:
-    """Three terms that change sign at the shoulder, elbow and wrist singularities."""
-    moved = kinematics.displacements(posture)
-    wrist = moved[WRIST_2] @ kinematics.at_zero[kinematics.links[WRIST_2]][:, 3]
-    return np.array([wrist @ moved[0][:, 0], math.sin(posture[ELBOW]), math.sin(posture[WRIST_2])])
 
 
 def _is_rigid(pose: Floats) -> bool:

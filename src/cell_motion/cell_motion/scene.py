@@ -55,6 +55,7 @@ class Scene:
     def __init__(self, layout: Layout, move: Move) -> None:
         self.layout = layout
         self.kinematics = layout.kinematics
+        self.gap = move.gap
         self.pieces = layout.body.pieces(move.gap, move.held)
         self.blocks: tuple[Block, ...] = (*layout.fixtures, *move.seen)
 
@@ -80,7 +81,7 @@ class Scene:
         self._first, self._second, self._least_on_straight = map(np.array, zip(*pairs, strict=True))
 
     def collision(self, postures: Floats, clearance: float) -> Collision | None:
-        """The first thing that comes closer than `clearance` in these postures (n, 6)."""
+        """The first thing that comes closer than `clearance` in these postures (n, joints)."""
         return self._search(postures, np.where(self._second < len(self.pieces), 0.0, clearance))
 
     def collision_on_straight(self, postures: Floats) -> Collision | None:

@@ -13,9 +13,9 @@ from roboplan import core, rrt
 
 from cell_core.arrays import Floats
 from cell_core.poses import invert
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS, TCP, urdf
+from cell_geometry.robot import FINGER_JOINTS, TCP, urdf
 from cell_motion.body import can_meet
-from cell_motion.route import ELBOW, PLANNING_CLEARANCE, WRIST_2
+from cell_motion.route import PLANNING_CLEARANCE, corridor
 from cell_motion.scene import STEP, Scene
 
 GROUP = "arm"
@@ -24,8 +24,6 @@ COLOUR = np.ones(4)
 
 SLICE = 0.1
 """Seconds."""
-DETOUR = np.array([0.8, 0.8, 0.8, 0.8, 0.4, 0.4])
-"""How far each joint may stray beyond its start and goal, rad."""
 JOINT_STEP = 0.01
 PADDING = PLANNING_CLEARANCE + STEP
 """Shortcuts graze what they pass, and must survive the finer check that follows."""
@@ -41,11 +39,10 @@ class Search:
     def __init__(self, scene: Scene, start: Floats, goal: Floats) -> None:
         description = core.loadUrdfSceneDescriptionFromXml(_bare_arm(scene, start, goal))
         self._world = core.Scene("cell", description)
-        self._world.addGroup(GROUP, list(ARM_JOINTS))
+        self._joints = list(scene.layout.config.arm.joints)
+        self._world.addGroup(GROUP, self._joints)
         self._furnish(scene, np.array([start, goal]))
-        self._ends = [
-            core.JointConfiguration(list(ARM_JOINTS), end.copy()) for end in (start, goal)
-        ]
+        self._ends = [core.JointConfiguration(self._joints, end.copy()) for end in (start, goal)]
         options = rrt.RRTOptions(
             GROUP,
             max_connection_distance=0.5,
@@ -64,7 +61,7 @@ class Search:
 
     def shorten(self, waypoints: list[Floats], checkpoint: Callable[[], None]) -> list[Floats]:
         path = core.JointPath()
-        path.joint_names, path.positions = list(ARM_JOINTS), waypoints
+        path.joint_names, path.positions = self._joints, waypoints
         for seed in range(SHORTCUT_ROUNDS):
             checkpoint()
             options = core.PathShortcuttingOptions(GROUP, JOINT_STEP, SHORTCUTS_PER_ROUND, seed)
@@ -110,13 +107,8 @@ class Search:
 
 def _bare_arm(scene: Scene, start: Floats, goal: Floats) -> str:
     """The arm without shapes or moving fingers, with limits that keep it on its present branch."""
-    low, high = np.minimum(start, goal), np.maximum(start, goal)
-    lower = np.maximum(low - DETOUR, scene.kinematics.lower)
-    upper = np.minimum(high + DETOUR, scene.kinematics.upper)
-    for index in (ELBOW, WRIST_2):
-        lower[index] = max(lower[index], math.floor(low[index] / math.pi) * math.pi)
-        upper[index] = min(upper[index], math.ceil(high[index] / math.pi) * math.pi)
-
+    lower, upper = corridor(scene.kinematics, start, goal)
+    joints = scene.layout.config.arm.joints
     robot = ElementTree.fromstring(urdf(scene.layout.config))
     for link in robot.findall("link"):
         for shape in (*link.findall("visual"), *link.findall("collision")):
@@ -125,8 +117,8 @@ def _bare_arm(scene: Scene, start: Floats, goal: Floats) -> str:
         name = joint.attrib["name"]
         if name in FINGER_JOINTS:
             joint.set("type", "fixed")
-        elif name in ARM_JOINTS:
-            index = ARM_JOINTS.index(name)
+        elif name in joints:
+            index = joints.index(name)
             joint.findall("limit")[0].attrib.update(
                 lower=str(lower[index]), upper=str(upper[index])
             )

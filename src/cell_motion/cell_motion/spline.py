@@ -37,7 +37,7 @@ class Spline:
         self._coefficients = _FROM_ENDS @ np.stack(ends, axis=1)
 
     def at(self, times: Floats, derivative: int = 0) -> Floats:
-        """Values (n, 6) at these times, held before the first sample and after the last."""
+        """Values (n, joints) at these times, held before the first sample and after the last."""
         place = np.interp(times, self._times, np.arange(len(self._times)))
         segments = np.minimum(place.astype(int), len(self._spans) - 1)
         basis = _basis(place - segments, derivative) / self._spans[segments, None] ** derivative
@@ -45,7 +45,7 @@ class Spline:
         return values
 
     def throughout(self, derivative: int, per_segment: int = 17) -> Floats:
-        """Values (n, 6) at evenly spaced points of every segment, both ends included."""
+        """Values (n, joints) at evenly spaced points of every segment, both ends included."""
         values = _basis(np.linspace(0, 1, per_segment), derivative) @ self._coefficients
         return np.reshape(values / self._spans[:, None, None] ** derivative, (-1, values.shape[-1]))
 

@@ -6,7 +6,7 @@ rounded beyond the straight lengths, and the wrist has the whole free section in
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -18,6 +18,7 @@ from cell_core.arrays import Floats
 from cell_core.config import ArmConfig
 from cell_core.errors import Code, Failure
 from cell_core.moves import Trajectory
+from cell_geometry.limits import Limits, joint_limits
 from cell_motion.route import Line, Route
 from cell_motion.spline import PERIOD, smooth
 
@@ -45,7 +46,7 @@ def timings(
 
     `vias` are the planner's waypoints between the two straight sections.
     """
-    limits = USED * np.array([arm.max_speed, arm.max_acceleration, arm.max_jerk])
+    limits = USED * joint_limits(arm).rates
     speeds = FLOWS if rounded else (0.0,)
     retreats, approaches = (
         {flow: _run_out(line, flow, limits) for flow in (speeds if line.length else (0.0,))}
@@ -68,13 +69,20 @@ def timings(
     refused = math.inf
     for flow, legs in sorted(options, key=lambda option: sum(leg.duration for leg in option[1])):
         if flow < refused:
-            yield _join(legs, limits)
+            yield _join(legs, joint_limits(arm))
             refused = flow
 
 
 def _leg(start: State, end: State, limits: Floats) -> Leg:
-    """The quickest motion between two states; from rest to rest, a straight joint line."""
+    """The quickest motion between two states; from rest to rest, a straight joint line.
+
+    `limits` are each joint's speed, acceleration and jerk, (3, joints).
+    """
     count = len(start[0])
+    shifts = np.abs(end[0] - start[0])
+    if shifts.any() and not np.any([start[1:], end[1:]]):
+        # Ruckig leaves the line if a joint cannot keep in step with the one that takes longest.
+        limits = np.repeat(_along(shifts / shifts.max(), limits)[:, None], count, axis=1)
     query = ruckig.InputParameter(count)
     query.current_position, query.current_velocity, query.current_acceleration = (
         values.tolist() for values in start
@@ -82,9 +90,7 @@ def _leg(start: State, end: State, limits: Floats) -> Leg:
     query.target_position, query.target_velocity, query.target_acceleration = (
         values.tolist() for values in end
     )
-    query.max_velocity, query.max_acceleration, query.max_jerk = (
-        [float(limit)] * count for limit in limits
-    )
+    query.max_velocity, query.max_acceleration, query.max_jerk = limits.tolist()
     query.synchronization = ruckig.Synchronization.Phase
     profile = ruckig.Trajectory(count)
     try:
@@ -100,21 +106,27 @@ def _leg(start: State, end: State, limits: Floats) -> Leg:
     return Leg(profile.duration, positions)
 
 
+def _along(slopes: Floats, limits: Floats) -> Floats:
+    """The limits of a coordinate with which each joint changes at no more than its slope."""
+    along: Floats = 1 / (slopes / limits).max(axis=1)
+    return along
+
+
 def _run_out(line: Line, flow: float, limits: Floats) -> tuple[Leg, State]:
     """From rest at a line's inner end to its outer end, and the state there."""
     if not line.length:
         rest = np.zeros_like(line.inner)
         return Leg(0.0, lambda times: line.at(np.zeros_like(times))), (line.inner, rest, rest)
 
-    steepest = np.abs(line.at(line.stations(), 1)).max()
-    along = limits * [1, 1, STRAIGHT_JERK] / steepest
+    steepest = np.abs(line.at(line.stations(), 1)).max(axis=0)
+    along = _along(steepest, limits) * [1, 1, STRAIGHT_JERK]
     top_speed, acceleration, jerk = along
     # Reaching speed v from rest takes a distance of at most v/2 (v/a + a/j).
     ramp = acceleration**2 / jerk
     reachable = (math.sqrt(ramp**2 + 8 * acceleration * line.length) - ramp) / 2
     speed = flow * USED * min(top_speed, reachable)
     zero = np.zeros(1)
-    slide = _leg((zero, zero, zero), (zero + line.length, zero + speed, zero), along)
+    slide = _leg((zero, zero, zero), (zero + line.length, zero + speed, zero), along[:, None])
 
     times, step = np.linspace(0, slide.duration, 32, retstep=True)
     slower = _stretch(line.at(slide.positions(times)[:, 0]), float(step), limits)
@@ -130,23 +142,24 @@ def _backwards(leg: Leg) -> Leg:
 def _passing(corners: Sequence[Floats], flow: float, limits: Floats) -> list[State]:
     """States at the inner corners. A joint keeps moving where it goes on in the same direction."""
     shifts = np.diff(corners, axis=0)
-    lengths = np.maximum(np.abs(shifts).max(axis=1, keepdims=True), 1e-9)
-    velocities = shifts / lengths * np.minimum(limits[0], np.sqrt(lengths * limits[1]))
+    lengths = np.maximum(np.abs(shifts), 1e-9)
+    paces = np.minimum(limits[0] / lengths, np.sqrt(limits[1] / lengths))
+    velocities = shifts * paces.min(axis=1, keepdims=True)
     before, after = velocities[:-1], velocities[1:]
     through = flow * np.median([before, after, np.zeros_like(before)], axis=0)
     return [(via, velocity, 0 * via) for via, velocity in zip(corners[1:-1], through, strict=True)]
 
 
-def _stretch(points: Floats, step: float, limits: Floats) -> float:
+def _stretch(points: Floats, step: float, limits: Iterable[Floats]) -> float:
     """How many times slower evenly timed points must run to keep within the limits."""
     slower = 1.0
     for order, limit in enumerate(limits, start=1):
-        peak = np.abs(np.diff(points, order, axis=0)).max(initial=0) / step**order
-        slower = max(slower, float(peak / limit) ** (1 / order))
+        shares = np.abs(np.diff(points, order, axis=0)) / step**order / limit
+        slower = max(slower, float(shares.max(initial=0)) ** (1 / order))
     return slower
 
 
-def _join(legs: Sequence[Leg], limits: Floats) -> Trajectory:
+def _join(legs: Sequence[Leg], limits: Limits) -> Trajectory:
     ends = np.cumsum([leg.duration for leg in legs])
     # The two extra points at the start make it one from rest.
     times = np.clip(np.arange(-2, math.ceil(ends[-1] / PERIOD) + 1) * PERIOD, 0, ends[-1])
@@ -157,4 +170,7 @@ def _join(legs: Sequence[Leg], limits: Floats) -> Trajectory:
             for leg, end, share in zip(legs, ends, shares, strict=True)
         ]
     )
-    return smooth(points, PERIOD * _stretch(points, PERIOD, limits))
+    # Each step is held to the speed that is allowed where it ends, closest to a limit ahead.
+    speeds = limits.speed_at(points[1:], np.diff(points, axis=0))
+    used = [USED * limit for limit in (speeds, limits.acceleration, limits.jerk)]
+    return smooth(points, PERIOD * _stretch(points, PERIOD, used))

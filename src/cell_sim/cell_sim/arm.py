@@ -9,7 +9,7 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS, urdf
+from cell_geometry.robot import FINGER_JOINTS, urdf
 from cell_sim.bodies import STEP
 from cell_sim.bullet import Client
 from cell_sim.hand import LINK_NAMES
@@ -60,15 +60,18 @@ class Links:
         joints: dict[str, int] = {}
         self._names: dict[int, str] = {}
         depth = {-1: 0}  # how many of the arm's joints move each link
+        names = {-1: config.arm.family.base_frame}
         for link in range(client.getNumJoints(self.body)):
             info = client.getJointInfo(self.body, link)
             joint, parent = info[1].decode(), info[16]
             joints[joint] = link
-            depth[link] = depth[parent] + (joint in ARM_JOINTS)
+            depth[link] = depth[parent] + (joint in config.arm.joints)
+            names[link] = info[12].decode()
+        for link, name in names.items():
             client.setCollisionFilterGroupMask(self.body, link, 0, 0)
             if client.getCollisionShapeData(self.body, link):
-                self._names[link] = info[12].decode()
-        self._joints = [joints[name] for name in (*ARM_JOINTS, *FINGER_JOINTS)]
+                self._names[link] = name
+        self._joints = [joints[name] for name in (*config.arm.joints, *FINGER_JOINTS)]
         # The base stands on the table, and the hand has shapes of its own in the dynamics.
         self._exposed = [
             link

@@ -12,14 +12,16 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
-from cell_core.poses import from_rpy, transform
+from cell_core.poses import transform
 from cell_geometry.kinematics import Kinematics
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS, urdf
+from cell_geometry.robot import FINGER_JOINTS, attribute, numbers, origin_of, urdf
 from cell_sim.skins import Skin, box_skin, cluster, skin_over
 from cell_sim.surfaces import Colour
 
 # The arm's material files hold linear colours, and pictures are made in display colours.
 GAMMA = 2.2
+UNPAINTED = (0.75, 0.75, 0.75)
+"""For a surface that has a texture in place of a colour."""
 _FACE = re.compile(r"\nf (\d+)\S* (\d+)\S* (\d+)")
 
 
@@ -45,39 +47,51 @@ class RobotSkin:
 def robot_skins(config: CellConfig, kinematics: Kinematics, detail: float) -> list[RobotSkin]:
     """Features of the arm that are smaller than `detail`, m, are dropped."""
     robot = ElementTree.fromstring(urdf(config))
-    above = {joint.findall("child")[0].attrib["link"]: joint for joint in robot.findall("joint")}
-
-    def arm_joints_above(link: str) -> int:
-        if link not in above:
-            return 0
-        parent = above[link].findall("parent")[0].attrib["link"]
-        return arm_joints_above(parent) + (above[link].attrib["name"] in ARM_JOINTS)
-
+    slides = {
+        attribute(joint, "child", "link"): np.array(numbers(joint, "axis", "xyz")) / 2
+        for joint in robot.findall("joint")
+        if joint.attrib["name"] in FINGER_JOINTS
+    }
     skins = []
     for link in robot.findall("link"):
         name = link.attrib["name"]
         for visual in link.findall("visual"):
-            finger = above[name].attrib["name"] in FINGER_JOINTS
-            slide = np.array(_values(above[name], "axis", "xyz")) / 2 if finger else np.zeros(3)
-            origin = from_rpy(_values(visual, "origin", "xyz"), _values(visual, "origin", "rpy"))
+            slide, origin = slides.get(name, np.zeros(3)), origin_of(visual)
             for skin, colour in _visual_skins(visual, detail):
                 placed = Skin(transform(origin, skin.corners), skin.normals @ origin[:3, :3].T)
                 at_zero = kinematics.at_zero[name]
-                skins.append(RobotSkin(placed, colour, at_zero, arm_joints_above(name), slide))
+                skins.append(RobotSkin(placed, colour, at_zero, kinematics.carriers[name], slide))
     return skins
-
-
-def _values(element: Element, path: str, name: str) -> list[float]:
-    return list(map(float, element.findall(path)[0].get(name, "0 0 0").split()))
 
 
 def _visual_skins(visual: Element, detail: float) -> Iterator[tuple[Skin, Colour]]:
     mesh = visual.find("geometry/mesh")
     if mesh is None:
-        red, green, blue, _ = _values(visual, "material/color", "rgba")
-        yield box_skin(np.array(_values(visual, "geometry/box", "size"))), (red, green, blue)
+        red, green, blue, _ = numbers(visual, "material/color", "rgba")
+        yield box_skin(np.array(numbers(visual, "geometry/box", "size"))), (red, green, blue)
     else:
-        yield from _read_obj(Path(mesh.attrib["filename"]), detail)
+        path = Path(mesh.attrib["filename"])
+        yield from (_read_obj if path.suffix == ".obj" else _read_collada)(path, detail)
+
+
+@functools.cache
+def _read_collada(path: Path, detail: float) -> list[tuple[Skin, Colour]]:
+    # It takes long to import, and the default arm does without it.
+    import trimesh
+
+    triangles: dict[Colour, list[Floats]] = {}
+    for mesh in trimesh.load_scene(path).dump():
+        rgba = getattr(mesh.visual.material, "baseColorFactor", None)
+        red, green, blue = UNPAINTED if rgba is None else (rgba[:3] / 255) ** (1 / GAMMA)
+        triangles.setdefault((red, green, blue), []).append(mesh.triangles)
+    clustered = {
+        colour: cluster(np.concatenate(all_), detail) for colour, all_ in triangles.items()
+    }
+    return [
+        (skin_over(corners[kept]), colour)
+        for colour, (corners, kept) in clustered.items()
+        if len(kept)
+    ]
 
 
 @functools.cache

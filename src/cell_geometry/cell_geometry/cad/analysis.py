@@ -57,11 +57,7 @@ def examine(
     pieces: tuple[Floats, ...] = (np.array(mesh.convex_hull.vertices),)
     if decompose:
         pieces = convex_pieces(mesh, poses)
-        pinned_poses = {pin.resting_pose for pin in pinned}
-        poses = [
-            pose if index in pinned_poses else without_buried_grasps(pose, pieces, config.tool)
-            for index, pose in enumerate(poses)
-        ]
+        poses = [without_buried_grasps(pose, pieces, config.tool) for pose in poses]
     part = Part(
         name=path.stem,
         mesh=Mesh(np.array(mesh.vertices), np.array(mesh.faces)),

@@ -48,11 +48,30 @@ def with_grasps(
             ) from error
         chosen.setdefault(pin.resting_pose, []).append(grasp)
     return [
-        replace(pose, grasps=tuple(chosen[index]))
+        replace(pose, grasps=tuple(chosen[index]), pinned=True)
         if index in chosen
         else _Search(mesh, mass, pose, tool).run()
         for index, pose in enumerate(poses)
     ]
+
+
+def with_surviving_pins(
+    mesh: trimesh.Trimesh,
+    mass: float,
+    pose: RestingPose,
+    tool: ToolConfig,
+    pins: Sequence[PinnedGrasp],
+) -> RestingPose:
+    """The pose with those pins that this tool can use. No found grasp takes another's place."""
+    search, grasps, reason = _Search(mesh, mass, pose, tool), [], ""
+    for pin in pins:
+        try:
+            grasps.append(search.check(pin))
+        except UserError as error:
+            reason = f"Its pinned grasp does not suit this gripper: {error}."
+    return replace(
+        pose, grasps=tuple(grasps), no_grasp_reason="" if grasps else reason, pinned=True
+    )
 
 
 class _Search:

@@ -69,10 +69,12 @@ def convex_pieces(mesh: trimesh.Trimesh, poses: Sequence[RestingPose]) -> tuple[
 def without_buried_grasps(
     pose: RestingPose, pieces: Sequence[Floats], tool: ToolConfig
 ) -> RestingPose:
-    """Leave out grasps that reach into a filled-in hollow, unless there are no others.
+    """Leave out grasps that reach into a filled-in hollow, unless pinned or there are no others.
 
     They could not be rehearsed: the simulated fingers would stop short of the true gap.
     """
+    if pose.pinned:
+        return pose
     hulls = [ConvexHull(transform(pose.rest_from_mesh, piece)) for piece in pieces]
     copies = np.linspace(0, math.tau, pose.symmetry or 8, endpoint=False)
 

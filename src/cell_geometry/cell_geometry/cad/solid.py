@@ -41,7 +41,7 @@ def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid
         )
     if not mesh.is_watertight:
         notes.append("The surface is not closed, so the centre of mass is an estimate.")
-    volume, centre = _mass_properties(mesh)
+    volume, centre = mass_properties(mesh)
     return Solid(
         trimesh.Trimesh(mesh.vertices - centre, mesh.faces, process=False), volume, tuple(notes)
     )
@@ -67,7 +67,7 @@ def _wind_outwards(mesh: trimesh.Trimesh) -> None:
     mesh.faces = np.where(inverted[:, None], mesh.faces[:, ::-1], mesh.faces)
 
 
-def _mass_properties(mesh: trimesh.Trimesh) -> tuple[float, Floats]:
+def mass_properties(mesh: trimesh.Trimesh) -> tuple[float, Floats]:
     """Volume and centroid, as a sum of tetrahedra from a point in the middle of the part."""
     apex = mesh.convex_hull.center_mass
     corners = mesh.triangles - apex

@@ -1,0 +1,94 @@
+"""A robot's description as screw axes: where its links are, and Newton's method for its tool."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.config import CellConfig
+from cell_geometry.robot import TCP, attribute, numbers, origin_of, urdf
+
+MAX_STEPS = 40
+MAX_STEP = 0.3
+"""Radians."""
+CONVERGED = 1e-7
+# These only keep a step defined at a singularity. They do not move the answer.
+JOINT_DAMPING = 1e-4
+POSE_DAMPING = 1e-9
+
+
+class Chain:
+    """Poses are in the world, which is the arm's base frame."""
+
+    def __init__(self, config: CellConfig) -> None:
+        robot, arm = ElementTree.fromstring(urdf(config)), config.arm
+        self.at_zero = {arm.family.base_frame: np.eye(4)}
+        """Each link's pose when all joints are at zero."""
+        self.carriers = {arm.family.base_frame: 0}
+        """How many of the arm's joints move each link."""
+        by_name = {joint.attrib["name"]: joint for joint in robot.findall("joint")}
+        # The description lists parents first.
+        for name, joint in by_name.items():
+            parent, child = (attribute(joint, end, "link") for end in ("parent", "child"))
+            self.at_zero[child] = self.at_zero[parent] @ origin_of(joint)
+            self.carriers[child] = self.carriers[parent] + (name in arm.joints)
+
+        joints = [by_name[name] for name in arm.joints]
+        self.links = tuple(attribute(joint, "child", "link") for joint in joints)
+        """The link that each joint turns."""
+        frames = np.array([self.at_zero[link] for link in self.links])
+        self.axes: Floats = np.einsum(
+            "jab,jb->ja", frames[:, :3, :3], [numbers(j, "axis", "xyz") for j in joints]
+        )
+        self.pivots: Floats = frames[:, :3, 3]
+
+        self._twists = np.zeros((len(joints), 4, 4))
+        self._twists[:, :3, :3] = np.cross(np.eye(3), self.axes[:, None])
+        self._twists[:, :3, 3] = np.cross(self.pivots, self.axes)
+        self._twists_squared = self._twists @ self._twists
+
+    def displacements(self, joints: Floats) -> Floats:
+        """For joints (..., n), the motion (..., n, 4, 4) of each of `links` from `at_zero`."""
+        angles = np.asarray(joints, float)[..., None, None]
+        moved: Floats = (
+            np.eye(4) + np.sin(angles) * self._twists + (1 - np.cos(angles)) * self._twists_squared
+        )
+        for joint in range(1, len(self.links)):
+            moved[..., joint, :, :] = moved[..., joint - 1, :, :] @ moved[..., joint, :, :]
+        return moved
+
+    def tool_pose(self, joints: Floats) -> Floats:
+        """Of ``tcp``. Takes one joint vector or an array of them."""
+        return self.displacements(joints)[..., -1, :, :] @ self.at_zero[TCP]
+
+    def refine(self, seeds: Floats, tool_pose: Floats, rest: Floats, weights: Floats) -> Floats:
+        """From each seed (m, n), the posture near it that has the tool at this pose, if any.
+
+        Where that leaves freedom, it goes to the least weighted square distance from `rest`.
+        """
+        postures, count = seeds.copy(), len(self.links)
+        system = np.zeros((len(seeds), count + 6, count + 6))
+        system[:] = np.diag([*(weights + JOINT_DAMPING), *[-POSE_DAMPING] * 6])
+        for _ in range(MAX_STEPS):
+            jacobians, errors = self._linearised(postures, tool_pose)
+            system[:, count:, :count] = jacobians
+            system[:, :count, count:] = jacobians.transpose(0, 2, 1)
+            wanted = np.concatenate([weights * (rest - postures), errors], axis=1)
+            steps = np.linalg.solve(system, wanted[..., None])[:, :count, 0]
+            sizes = np.abs(steps).max(axis=1, keepdims=True)
+            postures += steps * (MAX_STEP / np.maximum(sizes, MAX_STEP))
+            if sizes.max(initial=0) < CONVERGED:
+                break
+        return postures
+
+    def _linearised(self, postures: Floats, goal: Floats) -> tuple[Floats, Floats]:
+        """The tool's Jacobians (m, 6, n), and the small shift and turn (m, 6) left to the goal."""
+        moved = self.displacements(postures)
+        tools = moved[:, -1] @ self.at_zero[TCP]
+        axes = (moved[..., :3, :3] @ self.axes[..., None])[..., 0]
+        pivots = (moved[..., :3, :3] @ self.pivots[..., None])[..., 0] + moved[..., :3, 3]
+        jacobians = np.concatenate([np.cross(axes, tools[:, None, :3, 3] - pivots), axes], axis=2)
+        turns = goal[:3, :3] @ tools[:, :3, :3].transpose(0, 2, 1)
+        angles = (turns - turns.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
+        errors = np.concatenate([goal[:3, 3] - tools[:, :3, 3], angles], axis=1)
+        return jacobians.transpose(0, 2, 1), errors
