@@ -7,8 +7,9 @@ from collections.abc import Collection
 import numpy as np
 
 from cell_core.bundle import Bundle
-from cell_core.config import CellConfig
+from cell_core.config import ArmConfig, CellConfig
 from cell_core.errors import UserError
+from cell_geometry.limits import joint_limits
 from cell_geometry.vantage import nominal_view, vantage_of
 
 # Of the width of table in view, against the width that was taught. Pictures vary by a fifth.
@@ -27,6 +28,7 @@ def check_cell(config: CellConfig, names: Collection[str]) -> None:
                 "Correct the name, or give both an entry."
             )
 
+    _check_postures(config.arm)
     region, camera = config.pick_region, config.camera
     corners = np.array(list(itertools.product(region.x, region.y, [config.table.height])))
     pixels = nominal_view(config).project(corners)
@@ -47,3 +49,16 @@ def check_bundle(config: CellConfig, bundle: Bundle) -> None:
             f"{bundle.folder} was taught for a camera that sees {taught * 1000:.0f} mm of table "
             f"across, but this one sees {seen * 1000:.0f} mm. Teach again with --config for it."
         )
+
+
+def _check_postures(arm: ArmConfig) -> None:
+    limits = joint_limits(arm)
+    for key, posture in (("home", arm.home), ("view", arm.viewing_joints)):
+        for joint, at, low, high in zip(
+            arm.joints, posture, limits.lower, limits.upper, strict=True
+        ):
+            if not low <= at <= high:
+                raise UserError(
+                    f"arm.{key} puts {joint} at {at:g}, and a {arm.model} takes {low:.3f} to "
+                    f"{high:.3f} there. Give the joint positions in radians."
+                )

@@ -19,6 +19,8 @@ class Limits:
 
     lower: Floats
     upper: Floats
+    top_speed: Floats
+    """The model's own, whatever the cell file says."""
     speed: Floats
     acceleration: Floats
     jerk: Floats
@@ -51,6 +53,7 @@ def joint_limits(arm: ArmConfig) -> Limits:
     return Limits(
         lower,
         upper,
+        top_speed=speed,
         speed=np.minimum(speed, arm.max_speed),
         acceleration=np.full(len(speed), min(family.max_acceleration, arm.max_acceleration)),
         jerk=np.full(len(speed), min(family.max_jerk, arm.max_jerk)),

@@ -19,7 +19,7 @@ STRAIGHTNESS = 5e-5
 SAME_POSTURE = 3e-4
 """Radians: a little more than the error with which the arm settles."""
 MAX_WRIST_TURN = 1.5 * math.pi
-"""Of the last joint from home. Beyond it the wrist goes the long way round, to spare the tool's cable."""
+"""Of the last joint from home. Beyond it the wrist goes the long way round, for the cable."""
 MAX_STRAIGHT = 0.5
 DETOUR, WRIST_DETOUR = 0.8, 0.4
 """How far a joint, and each of the last two, may stray beyond its start and goal, rad."""

@@ -52,7 +52,7 @@ def test_a_good_trajectory_passes(verdict, swing):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"velocities": np.zeros((2, 5))}, "six joints"),
+        ({"velocities": np.zeros((2, 5))}, "6 joints"),
         ({"times": np.zeros(1)}, "two or more"),
         ({"accelerations": np.full((2, 6), np.nan)}, "not finite"),
         ({"times": np.array([0.0, 0.0])}, "times"),

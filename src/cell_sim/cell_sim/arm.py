@@ -14,7 +14,6 @@ from cell_sim.bodies import STEP
 from cell_sim.bullet import Client
 from cell_sim.hand import LINK_NAMES
 
-MAX_JOINT_SPEED = math.pi
 SETTLED = 1e-7
 """Rad. Any closer to its reference, a joint is taken to be there."""
 NEIGHBOURS = 2
@@ -24,12 +23,13 @@ NEIGHBOURS = 2
 class Servos:
     """Follow their reference with a first-order lag."""
 
-    def __init__(self, positions: Floats, lag: float) -> None:
+    def __init__(self, positions: Floats, lag: float, top_speed: Floats | float = math.pi) -> None:
         self.positions = positions
         self.velocities: Floats = np.zeros(len(positions))
         self.moving = False
         self.halted = False
         """After a collision, until the next command."""
+        self._top_speed = top_speed
         self._gain = 1 - math.exp(-STEP / lag)
 
     def step(self, reference: Floats) -> None:
@@ -37,7 +37,7 @@ class Servos:
         self.moving = not self.halted and SETTLED < np.abs(error).max() < math.inf
         if self.moving:
             wanted = error * (self._gain / STEP)
-            self.velocities = np.minimum(np.maximum(wanted, -MAX_JOINT_SPEED), MAX_JOINT_SPEED)
+            self.velocities = np.minimum(np.maximum(wanted, -self._top_speed), self._top_speed)
             self.positions = self.positions + self.velocities * STEP
         else:
             self.velocities = np.zeros(len(error))

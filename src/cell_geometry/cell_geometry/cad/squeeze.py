@@ -21,6 +21,8 @@ from cell_core.parts import Grasp
 from cell_core.poses import planar, transform
 from cell_geometry.cad.surface import beyond
 
+Span = tuple[float, float]
+
 UP = np.array([0, 0, 1.0])
 MARGIN = 0.0015
 """Kept free below, beside and above the fingers, for errors in the part's pose."""
@@ -86,7 +88,7 @@ class Approach:
         offsets: Floats = self._centre[1] + step * np.arange(math.ceil(low), math.floor(high) + 1)
         return offsets
 
-    def squeezes(self, v: float) -> list[tuple[tuple[float, float], Grasp | Fault]]:
+    def squeezes(self, v: float) -> list[tuple[Span, Grasp | Fault]]:
         """The outcome for each stretch of u with room for a finger at both ends."""
         thickness, breadth, _ = self._tool.finger
         obstacles = self._in_the_way.clip(v, breadth / 2 + MARGIN)
@@ -94,10 +96,10 @@ class Approach:
         points = points[~np.isnan(points[:, 0])]
         runs = _runs(obstacles[:, :, 0], thickness + self._tool.clearance + MARGIN)
         spans = [(first[0], last[1]) for index, first in enumerate(runs) for last in runs[index:]]
-        return [(span, self._squeeze(points, v, *span)) for span in spans]
+        return [(span, self._squeeze(points, v, span, runs)) for span in spans]
 
-    def _squeeze(self, points: Floats, v: float, start: float, end: float) -> Grasp | Fault:
-        tool = self._tool
+    def _squeeze(self, points: Floats, v: float, span: Span, runs: list[Span]) -> Grasp | Fault:
+        tool, (start, end) = self._tool, span
         points = points[(points[:, 0] >= start - TOUCH) & (points[:, 0] <= end + TOUCH)]
         if len(points) == 0 or points[:, 2].max() < self._tip + MIN_DEPTH:
             return Fault.NOTHING_BETWEEN
@@ -105,6 +107,10 @@ class Approach:
         opening = 2 * (max(end - u, u - start) + tool.clearance)
         if opening > tool.stroke + TOUCH:
             return Fault.TOO_WIDE
+        if tool.driver == "digital":  # It stops nowhere between open and closed.
+            opening, reach = tool.stroke, tool.stroke / 2 + tool.finger[0] + MARGIN
+            if any(u - reach < last < start or end < first < u + reach for first, last in runs):
+                return Fault.TOO_WIDE
 
         near, far = self._contact(points, v, -1), self._contact(points, v, 1)
         width = far.u - near.u
@@ -192,7 +198,7 @@ def _across_corners(points: Floats, width: float) -> bool:
     return bool(np.ptp(points[:, :2] @ [[cos, cos], [sin, -sin]], axis=0).max() < 0.988 * width)
 
 
-def _runs(u: Floats, room: float) -> list[tuple[float, float]]:
+def _runs(u: Floats, room: float) -> list[Span]:
     """The stretches that rows of u cover, joined across gaps smaller than ``room``."""
     if len(u) == 0:
         return []
