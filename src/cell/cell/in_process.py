@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cell_core.arrays import Image
+from cell_core.arrays import Floats, Image
 from cell_core.bundle import Bundle
 from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
@@ -12,6 +12,7 @@ from cell_geometry.cad.refit import fit_to_tool
 from cell_geometry.kinematics import Kinematics
 from cell_grasping.picker import Picker
 from cell_localization.exposure import check_exposure
+from cell_localization.piles import DepthCheck
 from cell_localization.sighting import make_sighting
 from cell_matching.matcher import Matcher
 from cell_motion.arm import Motion
@@ -29,12 +30,14 @@ class Pipeline:
         self.detector = Detector(bundle, config.perception.min_score)
         self._estimator = OrientationEstimator(bundle)
         self._matcher = Matcher(bundle, config, mode)
+        self._depth_check = DepthCheck(config, bundle.parts)
 
-    def see(self, stamp: float, image: Image, view: View) -> Sighting:
+    def see(self, stamp: float, image: Image, view: View, depth: Floats | None = None) -> Sighting:
         check_exposure(image)
         orientations = self._estimator.estimate(image, self.detector.detect(image))
         placements = [self._matcher.place(image, view, each) for each in orientations]
-        return make_sighting(self._config, stamp, image, view, orientations, placements)
+        sighting = make_sighting(self._config, stamp, image, view, orientations, placements)
+        return self._depth_check.apply(sighting, view, depth)
 
 
 class SimulatedCell:
@@ -56,7 +59,7 @@ class SimulatedCell:
         The simulator builds the `actual` cell, where that differs from what `config` says of it.
         """
         bundle = fit_to_tool(bundle, config)
-        self._watch = watch
+        self._watch, self._use_depth = watch, config.camera.use_depth
         self.world = make_plant(sim, actual or config, bundle.parts)
         self._lens, self._kinematics = config.camera.lens, Kinematics(config)
         drivers = self._drivers = Drivers(self.world)
@@ -66,13 +69,20 @@ class SimulatedCell:
         self.picker = Picker(config, bundle, self, self.motion, self.motion, self.clock)
 
     def capture(self, after: float) -> tuple[float, Image, View]:
-        frame = self._drivers.camera.capture(after)
+        return self._capture(after, depth=False)[:3]
+
+    def capture_with_depth(self, after: float) -> tuple[float, Image, View, Floats | None]:
+        """The depth is None if the cell file turns it off."""
+        return self._capture(after, self._use_depth)
+
+    def _capture(self, after: float, depth: bool) -> tuple[float, Image, View, Floats | None]:
+        frame = self._drivers.camera.capture(after, depth)
         intrinsics = self._lens.intrinsics if self._lens else frame.intrinsics
         view = View(intrinsics, self._kinematics.camera_pose(frame.joints))
-        return frame.stamp, frame.image, view
+        return frame.stamp, frame.image, view, frame.depth
 
     def locate(self, after: float) -> Sighting:
-        stamp, image, view = self.capture(after)
-        sighting = self.pipeline.see(stamp, image, view)
+        stamp, image, view, depth = self.capture_with_depth(after)
+        sighting = self.pipeline.see(stamp, image, view, depth)
         self._watch(image, view, sighting)
         return sighting

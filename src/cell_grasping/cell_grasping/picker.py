@@ -72,9 +72,8 @@ class Picker:
         self.targets = Targets(config)
 
         heights = [pose.height for part in self._parts.values() for pose in part.resting_poses]
-        tallest = max(config.perception.stranger_height, *heights)
-        self._above_anything = config.table.height + tallest + config.grasping.headroom
-        """The height to rise to where the last look may no longer hold."""
+        self._tallest_expected = max(config.perception.stranger_height, *heights)
+        self._tallest_seen = 0.0
 
         # A stop can end a request anywhere. These say what the next one must finish first.
         self._carrying: Transfer | None = None
@@ -147,6 +146,7 @@ class Picker:
         self._withdraw()
         self._announce("looking")
         sighting = self._perception.locate(self._clock.now())
+        self._tallest_seen = max((each.height for each in sighting.strangers), default=0.0)
         transfer = select(
             self._config, self._parts, self._chooser, self.targets, sighting, part, target, last_try
         )
@@ -228,6 +228,12 @@ class Picker:
             move = self._way_out or Move(self._view)
             self._arm.move(replace(move, retreat=self._rise_to(self._above_anything)))
         self._way_out = None
+
+    @property
+    def _above_anything(self) -> float:
+        """The height to rise to where the last look may no longer hold."""
+        tallest = max(self._tallest_expected, self._tallest_seen)
+        return self._config.table.height + tallest + self._config.grasping.headroom
 
     def _rise_to(self, height: float) -> float:
         return max(0.0, height - float(self._kinematics.tool_pose(self._arm.joints())[2, 3]))

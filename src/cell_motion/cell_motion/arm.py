@@ -51,7 +51,11 @@ class Motion:
             check_request(move, self._config.tool.stroke)
             goal = goal_posture(self._layout, move.goal, start)
             if not same_posture(start, goal):
-                find_route(Scene(self._layout, move), move, start, goal)
+                scene = Scene(self._layout, move)
+                route = find_route(scene, move, start, goal)
+                self._planner.check_straights(
+                    scene, route, move.contacts, self._latch.refuse_if_latched
+                )
             start = goal
 
     def move(self, move: Move, cancelled: Cancelled = never) -> None:
@@ -64,6 +68,7 @@ class Motion:
                 return
             scene = Scene(self._layout, move)
             route = find_route(scene, move, measured.positions, goal)
+            self._planner.check_straights(scene, route, move.contacts, self._latch.checkpoint)
             vias: list[Floats] = []
             if route.has_free_section:
                 ends = route.retreat.outer, route.approach.outer

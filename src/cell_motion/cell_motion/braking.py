@@ -6,6 +6,7 @@ import numpy as np
 
 from cell_core.config import ArmConfig
 from cell_core.moves import Trajectory
+from cell_geometry.limits import joint_limits
 from cell_motion.spline import PERIOD, Spline, smooth
 
 USED = 0.99
@@ -26,8 +27,9 @@ def braking(arm: ArmConfig, trajectory: Trajectory, phase: float) -> Trajectory:
     spline = Spline(trajectory)
     points = list(spline.at(phase + PERIOD * np.arange(-1, 2)))
     phase += PERIOD
-    most_bend = USED * arm.max_acceleration * PERIOD**2
-    most_kink = USED * arm.max_jerk * PERIOD**3
+    limits = joint_limits(arm)
+    most_bend = USED * limits.acceleration.min() * PERIOD**2
+    most_kink = USED * limits.jerk.min() * PERIOD**3
     stride = PERIOD  # Trajectory time covered in each period.
     while stride > CRAWL and phase < trajectory.times[-1]:
         coasting = 2 * points[-1] - points[-2]

@@ -10,7 +10,6 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from cell_core.errors import Code
 from cell_core.moves import JointSample, Trajectory
 from cell_core.protocols import Progress
-from cell_geometry.robot import ARM_JOINTS
 from cell_motion.readings import Readings
 from cell_ros import qos, topics
 from cell_ros.calls import Action, Goal, wait_until
@@ -22,18 +21,20 @@ TIMEOUT = 2.0
 
 
 def subscribe(node: CellNode) -> Readings:
-    readings = Readings()
+    readings = Readings(node.config.arm.joints)
 
     def receive(state: JointState) -> None:
         readings.add(to_seconds(state.header.stamp), state.name, state.position, state.velocity)
 
-    node.create_subscription(JointState, topics.JOINT_STATES, receive, qos.SAMPLES)
+    node.create_subscription(JointState, node.joint_states, receive, qos.SAMPLES)
     return readings
 
 
 class TrajectoryController:
     def __init__(self, node: CellNode, readings: Readings) -> None:
-        self.action = Action(node, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY)
+        name = topics.FOLLOW_TRAJECTORY[node.config.arm.family.vendor]
+        self.action = Action(node, FollowJointTrajectory, node.driver_name(name))
+        self._joints = node.config.arm.joints
         self._readings = readings
         self._goal: Goal | None = None
 
@@ -54,7 +55,7 @@ class TrajectoryController:
             )
         ]
         # With no stamp it starts on arrival. A stamp would make a slowed controller jump ahead.
-        message = JointTrajectory(joint_names=list(ARM_JOINTS), points=points)
+        message = JointTrajectory(joint_names=list(self._joints), points=points)
         goal = FollowJointTrajectory.Goal(trajectory=message)
         self._goal = self.action.send(goal, TIMEOUT, rejected=Code.ARM_FAULT)
 
@@ -75,7 +76,9 @@ class TrajectoryController:
 
 class GripperController:
     def __init__(self, node: CellNode, readings: Readings) -> None:
-        self.action = Action(node, GripperCommand, topics.GRIPPER_COMMAND)
+        self.action = Action(
+            node, GripperCommand, node.driver_name(topics.GRIPPER_COMMAND["parallel"])
+        )
         self._readings = readings
 
     def sample(self) -> tuple[float, float]:

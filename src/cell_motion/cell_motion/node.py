@@ -5,7 +5,7 @@ Goals run in worker threads. The executor's thread never blocks, so it always se
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from cell_interfaces.srv import CheckMoves, GetGap, GetJoints
 from cell_motion import drivers
 from cell_motion.arm import Motion
 from cell_motion.latch import Cancelled
+from cell_motion.planners import open_planner
 from cell_ros import qos, topics
 from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
@@ -42,7 +43,14 @@ class MotionNode(CellNode):
         self._readings = drivers.subscribe(self)
         self._controller = drivers.TrajectoryController(self, self._readings)
         self._fingers = drivers.GripperController(self, self._readings)
-        self._motion = Motion(self.config, self._controller, self._fingers, NodeClock(self))
+        self.parameter("speed", 1.0)
+        self._resources = ExitStack()
+        planner = self._resources.enter_context(
+            open_planner(self.parameter("planner", "builtin"), self.config)
+        )
+        self._motion = Motion(
+            self.config, self._controller, self._fingers, NodeClock(self), planner
+        )
         self._open_goals = 0
         self._stops = 0
         self._exiting = False
@@ -62,10 +70,14 @@ class MotionNode(CellNode):
     def before_ready(self) -> None:
         self._controller.action.wait_for_server(DRIVER_TIMEOUT)
         self._fingers.action.wait_for_server(DRIVER_TIMEOUT)
-        reason = f"'{topics.JOINT_STATES}' lacks the arm or the gripper. Are their drivers running?"
+        reason = f"'{self.joint_states}' lacks the arm or the gripper. Are their drivers running?"
         wait_until(lambda: self._readings.complete, DRIVER_TIMEOUT, reason)
 
     def before_exit(self) -> None:
+        with self._resources:
+            self._halt()
+
+    def _halt(self) -> None:
         self._exiting = True
         self._motion.stop()
         if not self._open_goals:

@@ -6,13 +6,14 @@ import numpy as np
 
 from cell_core.errors import Code, Failure
 from cell_core.moves import JointSample
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS
+from cell_geometry.robot import FINGER_JOINTS
 
 
 class Readings:
     """One thread may add while others read: each reading is replaced whole."""
 
-    def __init__(self) -> None:
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
         self._arm: JointSample | None = None
         self._fingers: tuple[float, float] | None = None
 
@@ -32,9 +33,9 @@ class Readings:
         index = {name: number for number, name in enumerate(names)}
         if FINGER_JOINTS[0] in index:
             self._fingers = stamp, 2 * positions[index[FINGER_JOINTS[0]]]
-        if not index.keys() >= set(ARM_JOINTS):
+        if not index.keys() >= set(self._joints):
             return
-        order = [index[name] for name in ARM_JOINTS]
+        order = [index[name] for name in self._joints]
         now, last = np.array(positions)[order], self._arm
         if len(velocities) == len(names):
             self._arm = JointSample(stamp, now, np.array(velocities)[order])

@@ -6,6 +6,7 @@ from cell_core.moves import Block, Move
 from cell_core.poses import planar
 from cell_motion import gate
 from cell_motion.braking import braking
+from cell_motion.planner import BuiltInPlanner
 from cell_motion.spline import Spline
 
 TICK = 0.0025
@@ -128,7 +129,7 @@ def test_a_cancel_brakes_without_latching(make_rig, config, across):
 
 
 def test_a_stop_during_planning_sends_nothing(make_rig, config, across):
-    class Interrupted:
+    class Interrupted(BuiltInPlanner):
         def plan(self, scene, start, goal, checkpoint):
             rig.motion.stop()
             return [start, goal]
@@ -139,7 +140,7 @@ def test_a_stop_during_planning_sends_nothing(make_rig, config, across):
 
 
 def test_an_arm_moved_during_planning_is_sent_nothing(make_rig, config, across):
-    class Nudging:
+    class Nudging(BuiltInPlanner):
         def plan(self, scene, start, goal, checkpoint):
             rig.controller.place(start + 0.01)
             return [start, goal]
@@ -150,7 +151,7 @@ def test_an_arm_moved_during_planning_is_sent_nothing(make_rig, config, across):
 
 
 def test_a_planner_is_not_trusted(make_rig, walled, down):
-    class Blind:
+    class Blind(BuiltInPlanner):
         def plan(self, scene, start, goal, checkpoint):
             return [start, goal]
 

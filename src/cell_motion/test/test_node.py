@@ -19,10 +19,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
 from cell_core.moves import Move, Trajectory
 from cell_core.protocols import Progress
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS
+from cell_geometry.robot import FINGER_JOINTS
 from cell_interfaces.action import FollowPath
 from cell_interfaces.msg import Fault, Posture
 from cell_motion.gate import is_at_rest
@@ -48,15 +49,17 @@ class Drivers:
             "callback_group": ReentrantCallbackGroup(),
             "cancel_callback": lambda _: CancelResponse.ACCEPT,
         }
-        ActionServer(node, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY, self.follow, **options)
-        ActionServer(node, GripperCommand, topics.GRIPPER_COMMAND, self.grip, **options)
+        ActionServer(
+            node, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY["ur"], self.follow, **options
+        )
+        ActionServer(node, GripperCommand, topics.GRIPPER_COMMAND["parallel"], self.grip, **options)
 
     def tick(self):
         rig = self.rig
         rig.clock.sleep(STEP)
         self.clock.publish(Clock(clock=to_stamp(rig.clock.now())))
         arm = rig.controller.sample()
-        state = JointState(header=to_header(arm.stamp, ""), name=[*ARM_JOINTS, FINGER_JOINTS[0]])
+        state = JointState(header=to_header(arm.stamp, ""), name=[*UR.joints, FINGER_JOINTS[0]])
         state.position = [*arm.positions.tolist(), float(rig.fingers.gap / 2)]
         state.velocity = [*arm.velocities.tolist(), 0.0]
         self.states.publish(state)

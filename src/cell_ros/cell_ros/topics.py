@@ -6,8 +6,47 @@ DEFAULT_NAMESPACE = "cell"
 JOINT_STATES = "joint_states"
 ARM_STATES = {"ur": JOINT_STATES, "franka": "franka/joint_states"}
 """Franka's `joint_states` is a merged copy at 30 Hz."""
-FOLLOW_TRAJECTORY = "scaled_joint_trajectory_controller/follow_joint_trajectory"
-GRIPPER_COMMAND = "gripper_controller/gripper_cmd"
+ARM_CONTROLLERS = {"ur": "scaled_joint_trajectory_controller", "franka": "fr3_arm_controller"}
+FOLLOW_TRAJECTORY = {
+    vendor: f"{name}/follow_joint_trajectory" for vendor, name in ARM_CONTROLLERS.items()
+}
+WRENCH = {
+    "ur": "force_torque_sensor_broadcaster/wrench",
+    "franka": "franka_robot_state_broadcaster/external_wrench_in_stiffness_frame",
+}
+GRIPPER_CONTROLLERS = {
+    "parallel": "gripper_controller",
+    "robotiq_2f85": "robotiq_gripper_controller",
+    "robotiq_2f140": "robotiq_gripper_controller",
+}
+"""In the arm's controller manager, so their joints are among the arm's states."""
+GRIPPER_COMMAND = {driver: f"{name}/gripper_cmd" for driver, name in GRIPPER_CONTROLLERS.items()}
+
+UR_SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"
+UR_SAFETY_MODE = "io_and_status_controller/safety_mode"
+UR_ROBOT_MODE = "io_and_status_controller/robot_mode"
+UR_PROGRAM_RUNNING = "io_and_status_controller/robot_program_running"
+UR_IO_STATES = "io_and_status_controller/io_states"
+UR_SET_IO = "io_and_status_controller/set_io"
+UR_SET_PAYLOAD = "io_and_status_controller/set_payload"
+UR_SET_MODE = "ur_robot_state_helper/set_mode"
+UR_STOP_PROGRAM = "dashboard_client/stop"
+
+FRANKA_STATE = "franka_robot_state_broadcaster/robot_state"
+FRANKA_RECOVERY = "action_server/error_recovery"
+FRANKA_SET_LOAD = "service_server/set_load"
+FRANKA_HARDWARE = "FrankaHardwareInterface"
+FRANKA_BROADCASTERS = ("joint_state_broadcaster", "franka_robot_state_broadcaster")
+FRANKA_HAND_STATES = "franka_gripper/joint_states"
+FRANKA_GRASP = "franka_gripper/grasp"
+FRANKA_MOVE = "franka_gripper/move"
+SET_HARDWARE_STATE = "controller_manager/set_hardware_component_state"
+SWITCH_CONTROLLERS = "controller_manager/switch_controller"
+
+SIMULATED_PINS = "simulator/pins"
+SIMULATED_OUTPUT = "simulator/set_output_{pin}"
+"""A digital gripper's wires in standard types, so that simulation needs no vendor's package."""
+
 COLOUR_IMAGE = "camera/color/image_raw"
 CAMERA_INFO = "camera/color/camera_info"
 DEPTH_IMAGE = "camera/aligned_depth_to_color/image_raw"

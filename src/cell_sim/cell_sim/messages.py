@@ -4,25 +4,13 @@ from collections.abc import Sequence
 
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from control_msgs.msg import JointTolerance
-from geometry_msgs.msg import TransformStamped
 from sensor_msgs.msg import JointState
-from tf2_msgs.msg import TFMessage
 
-from cell_core.poses import from_quaternion
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS
-from cell_ros.conversions import to_header, to_seconds, to_transform
+from cell_geometry.robot import FINGER_JOINTS
+from cell_ros.conversions import to_header, to_seconds
 from cell_sim.gripper_controller import Grip, Verdict
 from cell_sim.plant import Plant
 from cell_sim.trajectory_controller import Goal, Outcome, Point
-
-CAMERA_FRAME = "camera_link"
-OPTICAL_FRAME = "camera_color_optical_frame"
-# A RealSense's own frame has x ahead and z up, and its colour lens sits 15 mm to the left.
-CAMERA_FROM_OPTICAL = from_quaternion((0, 0.015, 0), (-0.5, 0.5, -0.5, 0.5))
-
-_JOINTS = (*ARM_JOINTS, *FINGER_JOINTS)
-_ALPHABETICAL = sorted(range(len(_JOINTS)), key=_JOINTS.__getitem__)
-"""As the real broadcaster sends them, which is not the order along the arm."""
 
 _Result = FollowJointTrajectory.Result
 _RESULTS = {
@@ -38,21 +26,14 @@ def joint_state(world: Plant) -> JointState:
     sample = world.joint_sample()
     positions = [*sample.positions.tolist(), *[world.gap / 2] * 2]
     velocities = [*sample.velocities.tolist(), *[world.gap_velocity / 2] * 2]
+    names = (*world.config.arm.joints, *FINGER_JOINTS)
+    order = sorted(range(len(names)), key=names.__getitem__)
     return JointState(
-        header=to_header(sample.stamp, "base_link"),
-        name=[_JOINTS[index] for index in _ALPHABETICAL],
-        position=[positions[index] for index in _ALPHABETICAL],
-        velocity=[velocities[index] for index in _ALPHABETICAL],
+        header=to_header(sample.stamp, world.config.arm.family.base_frame),
+        name=[names[index] for index in order],
+        position=[positions[index] for index in order],
+        velocity=[velocities[index] for index in order],
     )
-
-
-def camera_frames() -> TFMessage:
-    optical = TransformStamped(
-        header=to_header(0.0, CAMERA_FRAME),
-        child_frame_id=OPTICAL_FRAME,
-        transform=to_transform(CAMERA_FROM_OPTICAL),
-    )
-    return TFMessage(transforms=[optical])
 
 
 def to_goal(request: FollowJointTrajectory.Goal) -> Goal:

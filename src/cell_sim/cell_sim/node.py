@@ -15,15 +15,15 @@ from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
 from rosgraph_msgs.msg import Clock as ClockMessage
-from sensor_msgs.msg import CameraInfo, Image, JointState
-from tf2_msgs.msg import TFMessage
+from sensor_msgs.msg import JointState
 
 from cell_core.errors import Code, Failure, UserError
 from cell_interfaces.srv import LoadScene
-from cell_ros import images, qos, topics
+from cell_ros import qos, topics
 from cell_ros.answers import answering
 from cell_ros.calls import wait_until
-from cell_ros.conversions import to_header, to_stamp
+from cell_ros.camera_outlet import CameraOutlet
+from cell_ros.conversions import to_stamp
 from cell_ros.runtime import EXIT_DEADLINE, CellNode, run
 from cell_sim import messages
 from cell_sim.engines import make_plant
@@ -63,19 +63,18 @@ class SimulatorNode(CellNode):
         self._film = Film(self._world, Path(film)) if film else None
 
         self._time = self.create_publisher(ClockMessage, "/clock", qos.RELIABLE)
-        self._joints = self.create_publisher(JointState, topics.JOINT_STATES, qos.RELIABLE)
-        self._colour = self.create_publisher(Image, topics.COLOUR_IMAGE, qos.IMAGES)
-        self._depth = self.create_publisher(Image, topics.DEPTH_IMAGE, qos.IMAGES)
-        self._infos = [
-            self.create_publisher(CameraInfo, topic, qos.RELIABLE)
-            for topic in (topics.CAMERA_INFO, topics.DEPTH_INFO)
-        ]
-        self._frames = self.create_publisher(TFMessage, "/tf_static", qos.LATCHED)
-        self._frames.publish(messages.camera_frames())
+        self._joints = self.create_publisher(JointState, self.joint_states, qos.RELIABLE)
+        has_camera = self.parameter("camera", True)
+        self._outlet = CameraOutlet(self, has_depth=True) if has_camera else None
         self.create_service(LoadScene, topics.LOAD_SCENE, self._load_scene)
         self._actions = (
-            _ArmAction(self, self._world, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY),
-            _GripperAction(self, self._world, GripperCommand, topics.GRIPPER_COMMAND),
+            _ArmAction(
+                self,
+                self._world,
+                FollowJointTrajectory,
+                topics.FOLLOW_TRAJECTORY[self.config.arm.family.vendor],
+            ),
+            _GripperAction(self, self._world, GripperCommand, topics.GRIPPER_COMMAND["parallel"]),
         )
 
         self._ticking = threading.Lock()
@@ -101,8 +100,7 @@ class SimulatorNode(CellNode):
         try:
             now, world = time.monotonic(), self._world
             elapsed, self._ticked_at = min(now - self._ticked_at, MAX_TICK), now
-            wanted = self._colour.get_subscription_count() or self._depth.get_subscription_count()
-            self._stream.advance(elapsed, bool(wanted))
+            self._stream.advance(elapsed, bool(self._outlet and self._outlet.wants_images))
             if world.controller.busy:
                 self._busy_at = now
             self._time.publish(ClockMessage(clock=to_stamp(world.time)))
@@ -117,14 +115,9 @@ class SimulatorNode(CellNode):
 
     def _publish_frames(self) -> None:
         for stamp, frame in self._stream.arrivals():
-            header = to_header(stamp, messages.OPTICAL_FRAME)
-            for publisher in self._infos:
-                if publisher.get_subscription_count():
-                    publisher.publish(images.encode_camera_info(self._camera.intrinsics, header))
-            if frame and self._colour.get_subscription_count():
-                self._colour.publish(images.encode_colour(frame.image, header))
-            if frame and frame.depth is not None and self._depth.get_subscription_count():
-                self._depth.publish(images.encode_depth(frame.depth, header))
+            if self._outlet:
+                image, depth = (frame.image, frame.depth) if frame else (None, None)
+                self._outlet.publish(stamp, self._camera.intrinsics, image, depth)
 
     def _load_scene(
         self, request: LoadScene.Request, response: LoadScene.Response

@@ -63,7 +63,7 @@ class World(Plant):
             contactSlop=0,
             deterministicOverlappingPairs=True,
         )
-        self._servos = Servos(joints, config.simulation.servo_lag)
+        self._servos = Servos(joints, config.simulation.servo_lag, self.kinematics.limits.top_speed)
         self._tool_pose = self.kinematics.tool_pose(joints)
         self._fixtures = {add_fixture(client, block): block.name for block in fixtures(config)}
         self._links = Links(client, config, visible=self._gui)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.interpolate import BPoly
 
+from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
 from cell_core.moves import JointSample, Trajectory
 from cell_core.protocols import Progress
-from cell_geometry.robot import ARM_JOINTS
 from cell_sim import drivers
 from cell_sim.gripper_controller import Grip, Verdict
 from cell_sim.trajectory_controller import Goal, Outcome, Point, Rejected, TrajectoryController
@@ -17,7 +17,7 @@ SIX = [0.0] * 6
 def swing(world, angle, duration, **options):
     """Start a linear move of the last joint."""
     end = world.joint_sample().positions + angle * np.eye(6)[5]
-    goal = Goal(ARM_JOINTS, [Point(duration, end.tolist())], **options)
+    goal = Goal(UR.joints, [Point(duration, end.tolist())], **options)
     world.follow(goal)
     return goal
 
@@ -29,19 +29,19 @@ def turned(world):
 @pytest.mark.parametrize(
     "goal",
     [
-        Goal(ARM_JOINTS[:5], [Point(1, SIX[:5])]),
-        Goal((*ARM_JOINTS[:5], "gripper"), [Point(1, SIX)]),
-        Goal(ARM_JOINTS, []),
-        Goal(ARM_JOINTS, [Point(1, SIX), Point(1, SIX)]),
-        Goal(ARM_JOINTS, [Point(1, SIX, SIX[:5])]),
-        Goal(ARM_JOINTS, [Point(1, SIX, effort=SIX)]),
-        Goal(ARM_JOINTS, [Point(1, SIX, [1e-6] * 6)]),
-        Goal(ARM_JOINTS, [Point(1, SIX)], stamp=2),
+        Goal(UR.joints[:5], [Point(1, SIX[:5])]),
+        Goal((*UR.joints[:5], "gripper"), [Point(1, SIX)]),
+        Goal(UR.joints, []),
+        Goal(UR.joints, [Point(1, SIX), Point(1, SIX)]),
+        Goal(UR.joints, [Point(1, SIX, SIX[:5])]),
+        Goal(UR.joints, [Point(1, SIX, effort=SIX)]),
+        Goal(UR.joints, [Point(1, SIX, [1e-6] * 6)]),
+        Goal(UR.joints, [Point(1, SIX)], stamp=2),
     ],
 )
 def test_bad_goals_are_rejected(goal):
     with pytest.raises(Rejected):
-        TrajectoryController(ARM_JOINTS, ZERO).accept(goal, JointSample(10, ZERO, ZERO))
+        TrajectoryController(UR.joints, ZERO).accept(goal, JointSample(10, ZERO, ZERO))
 
 
 @pytest.mark.parametrize("given", [1, 2, 3])
@@ -50,8 +50,8 @@ def test_interpolation_matches_scipy_in_any_joint_order(given):
     knots[-1, 1:2] = 0
     times = [0, 0.7, 2]
     points = [Point(time, *knot[:, ::-1].tolist()) for time, knot in zip(times, knots, strict=True)]
-    controller = TrajectoryController(ARM_JOINTS, ZERO)
-    controller.accept(Goal(ARM_JOINTS[::-1], points), JointSample(5, ZERO, ZERO))
+    controller = TrajectoryController(UR.joints, ZERO)
+    controller.accept(Goal(UR.joints[::-1], points), JointSample(5, ZERO, ZERO))
     curve = BPoly.from_derivatives(times, knots)
     for time in np.linspace(0, 1.9, 9):
         controller.update(5 + time, JointSample(5 + time, curve(time), ZERO))
@@ -94,10 +94,10 @@ def test_cancel_holds_at_once(rig):
     [
         (2, {}, Outcome.PATH_TOLERANCE_VIOLATED),
         (np.nan, {}, Outcome.PATH_TOLERANCE_VIOLATED),
-        (2, {"path_tolerance": {ARM_JOINTS[5]: -1}}, Outcome.SUCCEEDED),
+        (2, {"path_tolerance": {UR.joints[5]: -1}}, Outcome.SUCCEEDED),
         (
             2,
-            {"path_tolerance": {ARM_JOINTS[5]: -1}, "goal_time": 0.1},
+            {"path_tolerance": {UR.joints[5]: -1}, "goal_time": 0.1},
             Outcome.GOAL_TOLERANCE_VIOLATED,
         ),
     ],

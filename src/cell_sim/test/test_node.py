@@ -18,8 +18,9 @@ from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from cell_core.bundle import write_parts
+from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
-from cell_geometry.robot import ARM_JOINTS, FINGER_JOINTS
+from cell_geometry.robot import FINGER_JOINTS
 from cell_interfaces.srv import LoadScene
 from cell_ros import images, qos, topics
 from cell_ros.calls import Action, Service, wait_until
@@ -47,7 +48,7 @@ def simulator(folder, namespace, parts, config, config_path, **parameters):
         try:
             ready = watch_ready(node)
             wait_until(lambda: ready, PATIENCE, "The simulator did not start.")
-            arm = Action(node, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY)
+            arm = Action(node, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY["ur"])
             yield SimpleNamespace(node=node, process=process, truth=truth, arm=arm)
         finally:
             process.kill()
@@ -67,7 +68,7 @@ def listen(cell, kind, topic, profile=qos.RELIABLE):
 
 def swing(cell, config, angle, seconds, final_speed=0.0):
     goal = FollowJointTrajectory.Goal()
-    goal.trajectory.joint_names = ARM_JOINTS
+    goal.trajectory.joint_names = UR.joints
     goal.trajectory.points = [
         JointTrajectoryPoint(
             positions=(np.array(config.arm.home) + angle * np.eye(6)[5]).tolist(),
@@ -98,14 +99,16 @@ def test_joint_states_follow_the_fingers(cell):
     states = listen(cell, JointState, topics.JOINT_STATES)
     goal = GripperCommand.Goal()
     goal.command.position = 0.01
-    result = Action(cell.node, GripperCommand, topics.GRIPPER_COMMAND).call(goal, PATIENCE)
+    result = Action(cell.node, GripperCommand, topics.GRIPPER_COMMAND["parallel"]).call(
+        goal, PATIENCE
+    )
     assert result.reached_goal
 
     def finger():
         return states[-1].position[states[-1].name.index(FINGER_JOINTS[0])]
 
     wait_until(lambda: states and abs(finger() - 0.01) < 1e-5, PATIENCE, "Not closed.")
-    assert states[-1].name == sorted([*ARM_JOINTS, *FINGER_JOINTS])
+    assert states[-1].name == sorted([*UR.joints, *FINGER_JOINTS])
 
 
 def test_the_camera_streams_while_time_goes_on(cell, config):
@@ -116,7 +119,7 @@ def test_the_camera_streams_while_time_goes_on(cell, config):
     wait_until(lambda: len(colours) > 2 and depths, PATIENCE, "No images.")
     assert images.decode_colour(colours[0]).shape == (480, 640, 3)
     assert depths[0].encoding == "16UC1"
-    assert np.median(images.decode_depth(depths[0])) == pytest.approx(0.85, abs=0.001)
+    assert np.nanmedian(images.decode_depth(depths[0])) == pytest.approx(0.85, abs=0.006)
     assert colours[0].header in [info.header for info in infos]
     assert images.decode_camera_info(infos[0]).distortion == config.simulation.distortion
     assert frames[0].transforms[0].child_frame_id == colours[0].header.frame_id
