@@ -35,6 +35,7 @@ class Driver:
     depth_encoding: str = "16UC1"
     depth: np.ndarray | None = None
     delay: float = 0.0
+    model: str = "plumb_bob"
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +59,9 @@ def driver(client):
 
     def publish():
         header = to_header(client.get_clock().now().nanoseconds / 1e9 - driver.delay, OPTICAL)
-        info.publish(encode_camera_info(driver.lens, header))
+        message = encode_camera_info(driver.lens, header)
+        message.distortion_model = driver.model
+        info.publish(message)
         black.header, black.encoding = header, driver.colour_encoding
         colour.publish(black)
         if (values := driver.depth) is not None:
@@ -130,6 +133,13 @@ def test_intrinsics_that_do_not_fit_the_image_are_refused(client, driver, change
     assert "640 x 480" in answer.message
 
 
+def test_a_fisheye_model_is_refused_by_name(client, driver):
+    driver.model = "equidistant"
+    answer = locate(client)
+    assert answer.code == Code.BAD_CAMERA
+    assert "equidistant" in answer.message
+
+
 @pytest.mark.parametrize("delay", [60, -60])
 def test_frames_of_another_time_are_stale(client, driver, delay):
     driver.delay = delay
@@ -138,11 +148,16 @@ def test_frames_of_another_time_are_stale(client, driver, delay):
 
 def test_only_the_root_of_the_drivers_frames_is_given_a_parent(client):
     link_from_optical = from_rpy((0, 0.015, 0), (-np.pi / 2, 0, -np.pi / 2))
-    own = TransformStamped(
-        header=to_header(0, "camera_link"),
-        child_frame_id=OPTICAL,
-        transform=to_transform(link_from_optical),
-    )
+    chain = [
+        ("camera_color_frame", OPTICAL, link_from_optical),
+        ("camera_link", "camera_color_frame", np.eye(4)),
+    ]
+    own = [
+        TransformStamped(
+            header=to_header(0, parent), child_frame_id=child, transform=to_transform(pose)
+        )
+        for parent, child, pose in chain
+    ]
     links = []
     client.create_subscription(
         TFMessage,
@@ -150,10 +165,8 @@ def test_only_the_root_of_the_drivers_frames_is_given_a_parent(client):
         lambda message: links.extend(message.transforms),
         qos.LATCHED_BY_MANY,
     )
-    client.create_publisher(TFMessage, "/tf_static", qos.LATCHED).publish(
-        TFMessage(transforms=[own])
-    )
-    wait_until(lambda: len(links) == 2, 30, "The camera's pose was not published.")
-    (added,) = (link for link in links if link != own)
+    client.create_publisher(TFMessage, "/tf_static", qos.LATCHED).publish(TFMessage(transforms=own))
+    wait_until(lambda: len(links) >= 3, 30, "The camera's pose was not published.")
+    (added,) = (link for link in links if link not in own)
     assert (added.header.frame_id, added.child_frame_id) == ("base_link", "camera_link")
     assert from_transform(added.transform) @ link_from_optical == pytest.approx(POSE)

@@ -16,6 +16,8 @@ from cell_core.poses import invert, transform
 # left over from another resolution has it much further out.
 MAX_CENTRE_OFFSET = 0.1
 UNDISTORT_STEPS = 12
+MAX_DEPTH_SKEW = 0.1
+"""Seconds. Colour and depth that were taken further apart may show different scenes."""
 
 
 @dataclass(frozen=True)

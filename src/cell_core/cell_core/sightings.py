@@ -55,6 +55,10 @@ class Stranger:
     """Convex outline in the world, (n, 2)."""
     resembles: str = UNKNOWN
     """The part that it was taken for until matching refused it."""
+    height: float = 0.0
+    """Of its top above the table, where depth has measured it; otherwise 0."""
+    stacked: bool = False
+    """A taught part that does not lie on the table itself, or has something on top."""
 
 
 @dataclass(frozen=True)

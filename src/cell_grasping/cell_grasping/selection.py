@@ -30,10 +30,15 @@ def select(
         Solid.of_part(f"'{found.part}' ({number})", poses[number], found.world_from_rest)
         for number, found in enumerate(sighting.parts)
     ]
-    table = config.table.height
-    top = table + config.perception.stranger_height
+    table, assumed = config.table.height, config.perception.stranger_height
+    # Depth misses what is thin or shiny, so it may raise the assumed height but not lower it.
     strangers = [
-        Solid(f"unknown object ({number})", shapely.Polygon(stranger.footprint), table, top)
+        Solid(
+            f"unknown object ({number})",
+            shapely.Polygon(stranger.footprint),
+            table,
+            table + max(stranger.height, assumed),
+        )
         for number, stranger in enumerate(sighting.strangers)
     ]
     wanted = [
@@ -65,9 +70,15 @@ def select(
 
 
 def _absence(config: CellConfig, sighting: Sighting, part: str) -> Failure:
-    for stranger in sighting.strangers:
+    for stranger in sorted(sighting.strangers, key=lambda each: not each.stacked):
         name = stranger.resembles
         if name and part in ("", name) and config.pick_region.contains(*stranger.footprint.mean(0)):
+            if stranger.stacked:
+                return Failure(
+                    Code.STACKED,
+                    f"'{name}' lies on or under something: the pile is "
+                    f"{stranger.height * 1000:.0f} mm high. Lay it on the table by itself.",
+                )
             return Failure(
                 Code.POOR_FIT,
                 f"Something looks like '{name}' but does not fit its model. It may be damaged, "

@@ -17,6 +17,7 @@ from cell_localization.frames import StaticFrames
 from cell_localization.history import JointHistory
 from cell_ros import qos, topics
 from cell_ros.calls import wait_until
+from cell_ros.camera_outlet import is_best_effort
 from cell_ros.clock import NodeClock
 from cell_ros.conversions import from_transform, to_header, to_seconds, to_transform
 from cell_ros.demand import Demand
@@ -26,6 +27,22 @@ from cell_ros.runtime import CellNode
 
 # A stamp further ahead than this comes from another clock, and says nothing of a frame's age. s.
 MAX_LEAD = 0.5
+FRAME_PREFIX = "camera"
+
+
+def wait_for_camera(node: CellNode, condition: Callable[[], Any], topic: str, fault: str) -> None:
+    """Blocks until the condition holds, or fails with what the topic did not do."""
+    timeout = node.config.perception.timeout
+    try:
+        wait_until(condition, timeout, f"{topic} {fault} within {timeout:g} s.")
+    except Failure as failure:
+        is_image = topic in (topics.COLOUR_IMAGE, topics.DEPTH_IMAGE)
+        fix = (
+            "It is published as best effort, which loses images. Make it reliable."
+            if is_image and is_best_effort(node, topic)
+            else "Check its driver and cable."
+        )
+        raise Failure(Code.STALE_CAMERA, f"{failure} {fix}") from None
 
 
 class Camera:
@@ -33,13 +50,13 @@ class Camera:
 
     def __init__(self, node: CellNode) -> None:
         self._node, self._clock = node, NodeClock(node)
-        self._timeout = node.config.perception.timeout
         self._on_wrist = node.config.camera.mount == "wrist"
         self._kinematics = Kinematics(node.config)
         self._world = node.config.arm.family.base_frame
         self._viewing_joints = np.array(node.config.arm.viewing_joints)
         self._history = JointHistory(node.config.arm.joints)
         self._static = StaticFrames()
+        self._attached: list[TransformStamped] = []
         self._info, self._colour, self._depth = Latest(), Latest(), Latest()
 
         self.colour = Demand(node, on_idle=self._colour.forget)
@@ -68,9 +85,7 @@ class Camera:
         joints: Floats = self._viewing_joints
         if self._on_wrist:
             stamp = to_seconds(image.header.stamp)
-            self._wait(
-                lambda: self._history.reaches(stamp), f"{self._node.joint_states} fell silent"
-            )
+            self._wait(lambda: self._history.reaches(stamp), self._node.joint_states, "fell silent")
             joints = self._history.at(stamp)
         return View(intrinsics, self._kinematics.camera_pose(joints))
 
@@ -78,7 +93,7 @@ class Camera:
         if lens := self._node.config.camera.lens:
             lens.intrinsics.check_fits(image.width, image.height, "calibrated lens")
             return lens.intrinsics
-        self._wait(lambda: self._info.message, f"{topics.CAMERA_INFO} sent nothing")
+        self._wait(lambda: self._info.message, topics.CAMERA_INFO, "sent nothing")
         intrinsics = decode_camera_info(self._info.message)
         intrinsics.check_fits(image.width, image.height)
         return intrinsics
@@ -86,7 +101,8 @@ class Camera:
     def _next(self, latest: Latest, after: float, topic: str) -> Image:
         self._wait(
             lambda: latest.message and to_seconds(latest.message.header.stamp) >= after,
-            f"{topic} sent no new frame",
+            topic,
+            "sent no new frame",
         )
         image = latest.message
         if (lead := to_seconds(image.header.stamp) - self._clock.now()) > MAX_LEAD:
@@ -97,19 +113,17 @@ class Camera:
             )
         return image
 
-    def _wait(self, condition: Callable[[], Any], what: str) -> None:
-        try:
-            wait_until(condition, self._timeout, f"{what} within {self._timeout:g} s.")
-        except Failure as failure:
-            raise Failure(Code.STALE_CAMERA, f"{failure} Check its driver and cable.") from None
+    def _wait(self, condition: Callable[[], Any], topic: str, fault: str) -> None:
+        wait_for_camera(self._node, condition, topic, fault)
 
     def _on_static(self, message: TFMessage) -> None:
-        for link in message.transforms:
-            if link.header.frame_id != self._world:
-                pose = from_transform(link.transform)
-                self._static.add(link.header.frame_id, link.child_frame_id, pose)
-                if not self._on_wrist:
-                    self._publish_frame(0.0, self._viewing_joints)
+        # A whole message at once: part way through, the root may be a frame that has a parent.
+        links = [link for link in message.transforms if link not in self._attached]
+        for link in links:
+            pose = from_transform(link.transform)
+            self._static.add(link.header.frame_id, link.child_frame_id, pose)
+        if links and not self._on_wrist:
+            self._publish_frame(0.0, self._viewing_joints)
 
     def _on_joints(self, message: JointState) -> None:
         stamp = to_seconds(message.header.stamp)
@@ -119,11 +133,14 @@ class Camera:
 
     def _publish_frame(self, stamp: float, joints: Floats) -> None:
         root, root_from_optical = self._static.root_of(OPTICAL_FRAME)
-        if root != OPTICAL_FRAME:
+        # Any other root means that a robot description has mounted the camera already.
+        if root != OPTICAL_FRAME and root.startswith(FRAME_PREFIX):
             pose = self._kinematics.camera_pose(joints) @ invert(root_from_optical)
             link = TransformStamped(
                 header=to_header(stamp, self._world),
                 child_frame_id=root,
                 transform=to_transform(pose),
             )
+            if not self._on_wrist and link not in self._attached:
+                self._attached.append(link)
             self._frames.publish(TFMessage(transforms=[link]))

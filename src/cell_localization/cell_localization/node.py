@@ -1,9 +1,12 @@
 """Serves `locate` and `convert_point`, and publishes `parts` while anything subscribes."""
 
+import math
+
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Vector3
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
 
+from cell_core.camera import MAX_DEPTH_SKEW
 from cell_core.errors import Code, Failure
 from cell_core.poses import planar
 from cell_core.sightings import Placement, Sighting
@@ -11,7 +14,9 @@ from cell_interfaces.msg import OrientationArray
 from cell_interfaces.srv import ConvertPoint, GetOrientation, Locate
 from cell_localization.camera_adapter import Camera
 from cell_localization.depth import point_from_depth
+from cell_localization.depth_adapter import DepthFrames
 from cell_localization.exposure import check_exposure
+from cell_localization.piles import DepthCheck
 from cell_localization.sighting import make_sighting
 from cell_ros import qos, topics
 from cell_ros.answers import answering, succeeded
@@ -30,6 +35,11 @@ from cell_ros.sightings import (
     to_stranger,
 )
 
+STAMP_DOUBT = 0.1
+"""Seconds. A RealSense without frame metadata stamps an image on arrival, well after exposure."""
+DEPTH_TRIES = 5
+"""Frames. The first may come before the subscription to depth has connected."""
+
 
 class LocalizationNode(CellNode):
     def __init__(self) -> None:
@@ -42,7 +52,9 @@ class LocalizationNode(CellNode):
         self._latest = Latest()
         self._streaming = False
 
-        self._frames = Demand(self, on_idle=self._latest.forget)
+        self._frames = Demand(self, on_idle=self._forget)
+        self._depths = DepthFrames(self, self._frames)
+        self._depth_check = DepthCheck(self.config, self.bundle.parts)
         self._frames.subscribe(OrientationArray, topics.ORIENTATIONS, self._on_frame, qos.IMAGES)
         self._parts = self._frames.publisher(Detection3DArray, topics.PARTS, qos.RELIABLE)
         self.create_service(Locate, topics.LOCATE, self._on_locate)
@@ -74,6 +86,8 @@ class LocalizationNode(CellNode):
         try:
             with self._camera.colour.held():
                 sighting = await self.in_thread(self._sight, frame)
+            if sighting is None:
+                return
             header = to_header(sighting.stamp, self._world)
             detections = [self._describe(found) for found in sighting.parts if not found.ambiguous]
             for detection in detections:
@@ -84,20 +98,47 @@ class LocalizationNode(CellNode):
         finally:
             self._streaming = False
 
+    def _forget(self) -> None:
+        self._latest.forget()
+        self._depths.forget()
+
     def _locate(self, after: float) -> Sighting:
-        latest = self._latest
+        if self.drivers != "simulated":
+            after += STAMP_DOUBT
         with self._frames.held(), self._camera.colour.held():
             self._camera.view_of(self._camera.next_colour(after))
-            wait_until(
-                lambda: latest.message and to_seconds(latest.message.image.header.stamp) >= after,
-                self._timeout,
-                f"The camera works, but no orientations came within {self._timeout:g} s. "
-                "Are the detection and orientation nodes running?",
-            )
-            frame = latest.message
-        return self._sight(frame)
+            for _ in range(DEPTH_TRIES):
+                frame = self._next_frame(after)
+                if sighting := self._sight(frame):
+                    return sighting
+                after = math.nextafter(to_seconds(frame.image.header.stamp), math.inf)
+        raise Failure(
+            Code.STALE_CAMERA,
+            f"{topics.DEPTH_IMAGE} has no frame within {MAX_DEPTH_SKEW:g} s of the colour image. "
+            "Have the driver take both together, or set camera.use_depth to false.",
+        )
 
-    def _sight(self, frame: OrientationArray) -> Sighting:
+    def _next_frame(self, after: float) -> OrientationArray:
+        latest = self._latest
+        wait_until(
+            lambda: latest.message and to_seconds(latest.message.image.header.stamp) >= after,
+            self._timeout,
+            f"The camera works, but no orientations came within {self._timeout:g} s. "
+            "Are the detection and orientation nodes running?",
+        )
+        return latest.message
+
+    def _sight(self, frame: OrientationArray) -> Sighting | None:
+        """None if the camera sends depth, but sent none with this frame."""
+        if not self._depths.expected:
+            return self._match(frame)
+        depth = self._depths.beside(frame.image)
+        if depth is None:
+            return None
+        view = self._camera.view_of(depth)
+        return self._depth_check.apply(self._match(frame), view, decode_depth(depth))
+
+    def _match(self, frame: OrientationArray) -> Sighting:
         image = decode_colour(frame.image)
         check_exposure(image)
         view = self._camera.view_of(frame.image)

@@ -2,6 +2,7 @@
 
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo
 from sensor_msgs.msg import Image as ImageMessage
 from tf2_msgs.msg import TFMessage
@@ -16,6 +17,12 @@ from cell_ros.images import OPTICAL_FRAME, encode_camera_info, encode_colour, en
 CAMERA_FRAME = "camera_link"
 # A RealSense's own frame has x ahead and z up, and its colour lens sits 15 mm to the left.
 CAMERA_FROM_OPTICAL = from_quaternion((0, 0.015, 0), (-0.5, 0.5, -0.5, 0.5))
+
+
+def is_best_effort(node: Node, topic: str) -> bool:
+    """Whether a publisher offers too little for the cell's reliable subscriptions to match it."""
+    publishers = node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+    return any(each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in publishers)
 
 
 class CameraOutlet:

@@ -61,10 +61,15 @@ def from_placement(message: msg.Placement) -> Placement:
 
 def to_stranger(found: Stranger) -> msg.Stranger:
     corners = [Point(x=x, y=y) for x, y in found.footprint.tolist()]
-    return msg.Stranger(footprint=corners, resembles=found.resembles)
+    return msg.Stranger(
+        footprint=corners, resembles=found.resembles, height=found.height, stacked=found.stacked
+    )
 
 
 def from_stranger(message: msg.Stranger) -> Stranger:
     return Stranger(
-        np.array([[point.x, point.y] for point in message.footprint]), message.resembles
+        np.array([[point.x, point.y] for point in message.footprint]),
+        message.resembles,
+        message.height,
+        message.stacked,
     )

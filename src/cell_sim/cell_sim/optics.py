@@ -11,6 +11,7 @@ from cell_core.config import CellConfig
 from cell_sim.renderer import to_image
 from cell_sim.scenes import Sensor
 from cell_sim.state import State
+from cell_sim.stereo import read_depth
 
 MAX_BURNT_SHARE = 0.03
 READ_NOISE_SHARE = 0.3
@@ -53,6 +54,7 @@ class Optics:
         image = self._expose(self._distort(colour, cv2.INTER_LINEAR), state.scene.sensor, random)
         if depth is not None:
             depth = self._distort(np.where(np.isfinite(depth), depth, 0), cv2.INTER_NEAREST)
+            depth = read_depth(depth, self.intrinsics.fx, state.scene.seed, random)
         return Frame(state.time, image, self.intrinsics, state.joints, depth)
 
     def _distort(self, picture: Floats, interpolation: int) -> Floats:

@@ -53,7 +53,8 @@ def test_depth_is_in_metres_along_the_axis(rig):
     frame, view = shoot(rig)
     for point in ([*rest[:2, 3], 0.02], [0.31, -0.34, 0]):
         u, v = view.project(np.array(point)).round().astype(int)
-        assert frame.depth[v, u] == pytest.approx(view.position[2] - point[2], abs=0.0002)
+        patch = frame.depth[v - 12 : v + 12, u - 12 : u + 12]
+        assert np.median(patch[patch > 0]) == pytest.approx(view.position[2] - point[2], rel=0.01)
 
 
 def test_a_depth_buffer_is_not_a_distance():
@@ -67,7 +68,8 @@ def test_the_whole_region_is_in_view_and_the_robot_is_not(rig):
     pixels = view.project(np.array(list(itertools.product(region.x, region.y, (0, 0.07)))))
     assert (pixels > 0).all()
     assert (pixels < (639, 479)).all()
-    assert frame.depth.min() > view.position[2] - 0.01
+    assert (frame.depth > 0).mean() > 0.98
+    assert np.quantile(frame.depth[frame.depth > 0], 0.001) > view.position[2] - 0.02
 
 
 def test_the_arm_hides_a_part_when_it_is_in_the_way(rig):
@@ -75,7 +77,8 @@ def test_the_arm_hides_a_part_when_it_is_in_the_way(rig):
     rig.go(planar(0, 0, 0.1, 0) @ rest @ POINTING_DOWN)
     frame, view = shoot(rig)
     u, v = view.project(rest[:3, 3]).round().astype(int)
-    assert frame.depth[v, u] < view.position[2] - 0.15
+    patch = frame.depth[v - 12 : v + 12, u - 12 : u + 12]
+    assert np.median(patch[patch > 0]) < view.position[2] - 0.15
 
 
 def test_shadows_fall_away_from_the_lamp(rig):

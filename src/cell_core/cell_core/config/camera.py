@@ -40,6 +40,10 @@ class CameraConfig(Section):
     """Which RealSense to use, where several are plugged in."""
     use_depth: bool = True
     """Check the table's height and look for stacked parts, if the camera sends depth."""
+    depth_tolerance: Annotated[float, Field(gt=0, le=0.05)] = 0.01
+    """How far depth may be out, as a share of the distance."""
+    replay_topic: str = ""
+    """The colour topic to play from a bag that holds several."""
 
     @property
     def nominal(self) -> Intrinsics:
