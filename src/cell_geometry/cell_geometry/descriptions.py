@@ -56,9 +56,11 @@ def _from_airo(model: str) -> Element:
     path = Path(get_urdf_path(model))
     # The file uses this prefix without declaring it, which is not well-formed XML.
     robot = ElementTree.fromstring(path.read_text().replace("drake:", "drake_"))
-    # The UR3e's file leaves its collision meshes out, though they lie beside it.
+    # The UR3e's file has rough cylinders for its links, though collision meshes lie beside it.
     for link in robot.findall("link[@name]"):
         if link.attrib["name"].endswith("_link") and link.find("collision//mesh") is None:
+            for rough in link.findall("collision"):
+                link.remove(rough)
             for visual in link.findall("visual"):
                 collision = SubElement(link, "collision")
                 collision.extend(copy.deepcopy(visual.findall("origin")))

@@ -26,6 +26,7 @@ RELEASE_HEIGHT = 0.0005
 MAX_TURNS = 12
 TURNS_CHECKED = 3
 HALF_TURN = planar(0, 0, 0, math.pi)
+SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 PICKED = "the part"
 
 
@@ -131,14 +132,17 @@ class GraspChooser:
     def _fingers(self, tool: Floats, grasp: Grasp) -> shapely.Polygon:
         """Seen from above: all that the open fingers sweep as they close."""
         thickness, width, _ = self._config.tool.finger
-        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-        return outline_at(tool, corners * [grasp.opening / 2 + thickness, width / 2])
+        return outline_at(tool, SQUARE * [grasp.opening / 2 + thickness, width / 2])
 
     def _has_room(self, tool: Floats, grasp: Grasp, others: Sequence[Solid]) -> bool:
-        fingers = self._fingers(tool, grasp)
+        gripper, tips = self._config.tool, tool[2, 3]
+        body = outline_at(tool, SQUARE * gripper.body[:2] / 2)
         return all(
-            other.top + self._margin < tool[2, 3]
-            or other.footprint.distance(fingers) > self._margin
+            other.top + self._margin < bottom or other.footprint.distance(outline) > self._margin
+            for outline, bottom in (
+                (self._fingers(tool, grasp), tips),
+                (body, tips + gripper.finger[2]),
+            )
             for other in others
         )
 

@@ -137,14 +137,14 @@ def corridor(kinematics: Kinematics, start: Floats, goal: Floats) -> tuple[Float
 
 
 def find_route(scene: Scene, move: Move, start: Floats, goal: Floats) -> Route:
-    """Everything but the free section's interior, checked for reach and collision."""
+    """The straight sections, checked for reach, and for room where the free section meets them.
+
+    What they touch on the way is for `Planner.check_straights` to judge.
+    """
     route = Route(_line(scene, start, move.retreat), _line(scene, goal, move.approach))
     lines = {"leave": route.retreat, "reach the goal": route.approach}
-    for purpose, line in lines.items():
-        hit = scene.collision_on_straight(line.at(line.stations())) if line.length else None
-        if not hit and route.has_free_section:
-            hit = scene.collision(line.outer[None], PLANNING_CLEARANCE)
-        if hit:
+    for purpose, line in lines.items() if route.has_free_section else ():
+        if hit := scene.collision(line.outer[None], PLANNING_CLEARANCE):
             raise Failure(Code.BLOCKED, f"The arm cannot {purpose}: {hit}.")
     return route
 

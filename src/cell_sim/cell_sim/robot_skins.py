@@ -21,7 +21,7 @@ from cell_sim.surfaces import Colour
 # The arm's material files hold linear colours, and pictures are made in display colours.
 GAMMA = 2.2
 UNPAINTED = (0.75, 0.75, 0.75)
-"""For a surface that has a texture in place of a colour."""
+"""For a surface whose file gives it no plain colour."""
 _FACE = re.compile(r"\nf (\d+)\S* (\d+)\S* (\d+)")
 
 
@@ -81,7 +81,7 @@ def _read_collada(path: Path, detail: float) -> list[tuple[Skin, Colour]]:
 
     triangles: dict[Colour, list[Floats]] = {}
     for mesh in trimesh.load_scene(path).dump():
-        rgba = getattr(mesh.visual.material, "baseColorFactor", None)
+        rgba = getattr(getattr(mesh.visual, "material", None), "baseColorFactor", None)
         red, green, blue = UNPAINTED if rgba is None else (rgba[:3] / 255) ** (1 / GAMMA)
         triangles.setdefault((red, green, blue), []).append(mesh.triangles)
     clustered = {

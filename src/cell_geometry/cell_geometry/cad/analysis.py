@@ -53,7 +53,7 @@ def examine(
             "symmetries, so it may face any way once the part is placed."
         )
     pinned = config.parts.get(path.stem, PartConfig()).grasps
-    poses = with_grasps(path.stem, mesh, mass, poses, config.tool, pinned)
+    poses = with_grasps(path.stem, mesh, mass, poses, config, pinned)
     pieces: tuple[Floats, ...] = (np.array(mesh.convex_hull.vertices),)
     if decompose:
         pieces = convex_pieces(mesh, poses)

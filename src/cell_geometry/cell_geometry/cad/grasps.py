@@ -9,7 +9,7 @@ import numpy as np
 import trimesh
 
 from cell_core.arrays import Floats
-from cell_core.config import PinnedGrasp, ToolConfig
+from cell_core.config import CellConfig, PinnedGrasp, ToolConfig
 from cell_core.errors import UserError
 from cell_core.parts import Grasp, RestingPose
 from cell_core.poses import wrap_yaw
@@ -31,10 +31,12 @@ def with_grasps(
     mesh: trimesh.Trimesh,
     mass: float,
     poses: Sequence[RestingPose],
-    tool: ToolConfig,
+    config: CellConfig,
     pinned: Sequence[PinnedGrasp] = (),
 ) -> list[RestingPose]:
     """The poses, each with its pinned grasps, or else those found, or else the reason for none."""
+    tool = config.tool
+    tallest_stranger = config.perception.stranger_height + config.grasping.margin
     chosen: dict[int, list[Grasp]] = {}
     for number, pin in enumerate(pinned):
         try:
@@ -50,7 +52,7 @@ def with_grasps(
     return [
         replace(pose, grasps=tuple(chosen[index]), pinned=True)
         if index in chosen
-        else _Search(mesh, mass, pose, tool).run()
+        else _Search(mesh, mass, pose, tool).run(tallest_stranger)
         for index, pose in enumerate(poses)
     ]
 
@@ -85,7 +87,8 @@ class _Search:
         self._lowest = max(MARGIN, pose.height + MARGIN - tool.finger[2])
         self._highest = pose.height - MIN_DEPTH
 
-    def run(self) -> RestingPose:
+    def run(self, overhead: float) -> RestingPose:
+        """Where short fingers hold the body lower than `overhead`, higher grasps come last."""
         if self._lowest > self._highest:
             return replace(
                 self._pose,
@@ -101,7 +104,8 @@ class _Search:
         for headings in (self._face_headings(), SWEEP):
             outcomes = list(self._outcomes(levels, headings))
             if grasps := [outcome for outcome in outcomes if isinstance(outcome, Grasp)]:
-                return replace(self._pose, grasps=self._varied(grasps))
+                best = self._varied(grasps)
+                return replace(self._pose, grasps=best + self._raised(best, headings, overhead))
             nearest_miss = max([nearest_miss, *(f for f in outcomes if isinstance(f, Fault))])
         too_wide = np.ptp(self._pose.footprint, axis=0).min() > self._widest
         if too_wide and nearest_miss is Fault.NOT_OPPOSED:  # Only its corners fitted.
@@ -129,6 +133,16 @@ class _Search:
                 f"x: {outcome.x:.4f}, y: {outcome.y:.4f}"
             )
         return outcome
+
+    def _raised(
+        self, best: Sequence[Grasp], headings: Floats, overhead: float
+    ) -> tuple[Grasp, ...]:
+        tip = overhead + MARGIN - self._tool.finger[2]
+        if not min(grasp.z for grasp in best) < tip <= self._highest:
+            return ()
+        outcomes = self._outcomes([Level(self._placed, tip)], headings)
+        grasps = [outcome for outcome in outcomes if isinstance(outcome, Grasp)]
+        return self._varied(grasps) if grasps else ()
 
     def _approach(self, level: Level, yaw: float) -> Approach:
         return Approach(level, yaw, self._pose.rest_from_mesh[:3, 3], self._mass, self._tool)

@@ -27,6 +27,6 @@ def regrasped(part: Part, config: CellConfig) -> Part:
         if pins:
             poses.append(with_surviving_pins(mesh, mass, bare, tool, pins))
         else:
-            [found] = with_grasps(part.name, mesh, mass, [bare], tool)
+            [found] = with_grasps(part.name, mesh, mass, [bare], config)
             poses.append(without_buried_grasps(found, part.pieces, tool))
     return replace(part, resting_poses=tuple(poses))
