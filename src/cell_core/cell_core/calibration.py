@@ -1,23 +1,88 @@
 """The calibration file: what was measured, to be laid over the cell file's nominal values."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field, NonNegativeFloat
 
 from cell_core.config import CellConfig, Lens, Pose, load_config
 from cell_core.documents import Section, read_yaml
+from cell_core.errors import UserError
 
 FORMAT = 1
+MAX_TABLE_CHANGE = 0.03
+"""Further than this from the cell file's table, a calibration belongs to another cell. Metres."""
+
+
+class Measurement(Section):
+    date: AwareDatetime
+    expected_error: NonNegativeFloat
+    """Root mean square, m. For the camera and the table, at the pick region's worst point."""
+    records: str
+    """The folder that it was made from, relative to this file."""
+
+
+class CameraMeasurement(Measurement):
+    method: Literal["hand-eye", "touch"]
+    mount: Literal["fixed", "wrist"]
+    pose: Pose
+    """Of the optical frame, as `camera.pose`. It holds only together with this lens."""
+    lens: Lens
+    rms_px: NonNegativeFloat
+
+
+class TableMeasurement(Measurement):
+    method: Literal["board", "touch"]
+    height: float
+    tilt: NonNegativeFloat
+    """The cell takes its table to be level, and `expected_error` holds what that costs."""
+
+
+class ToolMeasurement(Measurement):
+    mount: Pose
+    nominal: Pose
+    """The cell file's `tool.mount` at the time."""
 
 
 class Calibration(Section):
     format: int = Field(ge=FORMAT, le=FORMAT)
-    camera_pose: Pose
-    lens: Lens | None = None
+    arm: str | None = None
+    """The model; unknown for recorded views that came with no cell file."""
+    camera: CameraMeasurement | None = None
+    table: TableMeasurement | None = None
+    tool: ToolMeasurement | None = None
 
     def apply(self, config: CellConfig) -> CellConfig:
-        camera = config.camera.model_copy(update={"pose": self.camera_pose, "lens": self.lens})
-        return config.model_copy(update={"camera": camera})
+        changes: dict[str, object] = {}
+        if self.camera:
+            measured = {"pose": self.camera.pose, "lens": self.camera.lens}
+            changes["camera"] = config.camera.model_copy(update=measured)
+        if self.table:
+            changes["table"] = config.table.model_copy(update={"height": self.table.height})
+        if self.tool:
+            changes["tool"] = config.tool.model_copy(update={"mount": self.tool.mount})
+        return config.model_copy(update=changes)
+
+    def mismatch(self, config: CellConfig) -> str | None:
+        """How the cell that was measured differs from this one, if it does."""
+        camera, own = self.camera, config.camera
+        if self.arm not in (None, config.arm.model):
+            return f"a {self.arm}, but the cell has a {config.arm.model}"
+        if camera and camera.mount != own.mount:
+            return f"a {camera.mount} camera, but the cell has a {own.mount} one"
+        if camera and (camera.lens.width, camera.lens.height) != (own.width, own.height):
+            return (
+                f"images of {camera.lens.width} x {camera.lens.height}, but the cell file's "
+                f"camera.width and height are {own.width} x {own.height}"
+            )
+        if self.table and abs(self.table.height - config.table.height) > MAX_TABLE_CHANGE:
+            return (
+                f"a table at {self.table.height:.4f} m, "
+                f"but the cell file's table.height is {config.table.height:g}"
+            )
+        if self.tool and config.tool.mount not in (self.tool.nominal, self.tool.mount):
+            return "another tool.mount than the cell file's"
+        return None
 
 
 def load_calibration(path: Path) -> Calibration:
@@ -27,4 +92,17 @@ def load_calibration(path: Path) -> Calibration:
 def load_calibrated(config: Path, calibration: Path | None) -> CellConfig:
     """The cell as the nodes take it to be. The simulator reads the cell file alone."""
     nominal = load_config(config)
-    return load_calibration(calibration).apply(nominal) if calibration else nominal
+    if calibration is None:
+        return nominal
+    measured = load_calibration(calibration)
+    if mismatch := measured.mismatch(nominal):
+        raise UserError(
+            f"{calibration} was measured for {mismatch}. "
+            "Give the cell file that it belongs to, or calibrate this cell."
+        )
+    if measured.camera is None:
+        raise UserError(
+            f"{calibration} does not hold the camera yet. Start the cell without it, "
+            f"and run `cell calibrate --out {calibration}`."
+        )
+    return measured.apply(nominal)

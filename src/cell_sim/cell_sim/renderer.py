@@ -6,7 +6,7 @@ objects, magnified for anti-aliasing, and the flat table is filled in around the
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from cell_core.arrays import Floats, Image, Ints
 from cell_core.camera import View
 from cell_core.config import CellConfig
 from cell_core.parts import Part
+from cell_sim.board import Layer, PrintedBoard
 from cell_sim.scenes import Light, Scene
 from cell_sim.shadows import FAR_AWAY, Shadows, plane_depth, unproject
 from cell_sim.stage import Lamp, Stage, magnified
@@ -50,6 +51,7 @@ class Renderer:
         """`detail` is the stage's. `finest` is the most that a window is magnified."""
         self._config, self._finest = config, finest
         self._stage = Stage(config, parts, detail)
+        self._board = PrintedBoard(config) if config.simulation.board else None
         self._backdrop: _Backdrop | None = None
         self._texture: tuple[Surface, Floats] | None = None
 
@@ -60,22 +62,32 @@ class Renderer:
         """Colour from 0 to about 1, and depth in metres, 0 where nothing is seen."""
         light = state.scene.light
         backdrop = self._backdrop_for(state.scene, view)
+        if self._board:  # The table is cleared for a calibration.
+            state = replace(state, poses=(None,) * len(state.poses))
         self._stage.arrange(state)
         shadows = Shadows(self._stage, light, backdrop.area, 1.4 * self._pixel_size(view))
         lit = 1 - light.strength * (1 - shadows.on_table(*backdrop.points)) * (backdrop.depth > 0)
         table = backdrop.colour * lit[..., None]
-        colour, depth = table.copy(), backdrop.depth.copy()
+        ground, hiding = backdrop.depth, None
+        if self._board:
+            board = self._board.draw(view, state.joints)
+            table = _lay_over(table, board, view, light, shadows)
+            ground, hiding = np.where(board.coverage > 0.5, board.depth, ground), board.depth
+        colour, depth = table.copy(), ground.copy()
 
         windows = _joined(self._stage.windows(view))
         factor = self._finest if sum(map(_pixels, windows)) <= MAX_FINE_PIXELS else 2
         for window in windows:
             area = np.s_[window[1] : window[3], window[0] : window[2]]
             objects, fine_depth = self._shade(magnified(view, window, factor), light, shadows)
+            if hiding is not None:
+                hidden = fine_depth > hiding[area].repeat(factor, 0).repeat(factor, 1)
+                objects[hidden], fine_depth[hidden] = 0, np.inf
             size = table[area].shape[1::-1]
             objects = np.asarray(cv2.resize(objects, size, interpolation=cv2.INTER_AREA))
             colour[area] = objects[..., :3] + table[area] * (1 - objects[..., 3:])
             centres = fine_depth[factor // 2 :: factor, factor // 2 :: factor]
-            depth[area] = np.where(np.isfinite(centres), centres, backdrop.depth[area])
+            depth[area] = np.where(np.isfinite(centres), centres, ground[area])
         return colour * backdrop.gain, depth
 
     def _shade(self, view: View, light: Light, shadows: Shadows) -> tuple[Floats, Floats]:
@@ -145,6 +157,12 @@ class Renderer:
 def to_image(colour: Floats) -> Image:
     image: Image = np.clip(255 * colour + 0.5, 0, 255).astype(np.uint8)
     return image
+
+
+def _lay_over(table: Floats, board: Layer, view: View, light: Light, shadows: Shadows) -> Floats:
+    points = unproject(view, np.where(board.coverage > 0, board.depth, np.float32(1)))
+    lit = 1 - light.strength * (1 - shadows.on_objects(*points))
+    return table * (1 - board.coverage[..., None]) + (board.brightness * lit)[..., None]
 
 
 def _joined(windows: Ints) -> list[Ints]:
