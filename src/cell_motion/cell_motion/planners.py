@@ -1,11 +1,12 @@
 """The choice between the two planners."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
 from cell_motion.moveit.installation import check_installed
+from cell_motion.moveit.planner import MoveItPlanner
 from cell_motion.planner import BuiltInPlanner, Planner
 
 PLANNERS = ("builtin", "moveit")
@@ -22,4 +23,8 @@ def check_planner(name: str) -> None:
 @contextmanager
 def open_planner(name: str, config: CellConfig) -> Iterator[Planner]:
     check_planner(name)
-    yield BuiltInPlanner()
+    if name == "builtin":
+        yield BuiltInPlanner()
+    else:
+        with closing(MoveItPlanner(config)) as planner:
+            yield planner
