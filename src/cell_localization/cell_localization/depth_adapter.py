@@ -24,7 +24,7 @@ class DepthFrames:
         self._frames: deque[Image] = deque(maxlen=KEPT)
         self._has_existed = False
         if self._wanted:
-            demand.subscribe(Image, topics.DEPTH_IMAGE, self._frames.append, qos.RELIABLE)
+            demand.subscribe(Image, topics.DEPTH_IMAGE, self._keep, qos.RELIABLE)
 
     @property
     def expected(self) -> bool:
@@ -58,6 +58,9 @@ class DepthFrames:
                 f"Have the driver align {topics.DEPTH_IMAGE} to the colour image.",
             )
         return depth
+
+    def _keep(self, frame: Image) -> None:
+        self._frames.append(frame)
 
 
 def _layout(image: Image) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from cell_core.arrays import Floats
 from cell_core.camera import View
@@ -147,7 +148,7 @@ class _Raised:
             if label:
                 yield from self._bound(np.nonzero(labels == label)[0])
 
-    def _bound(self, members: Floats) -> Iterator[Stranger]:
+    def _bound(self, members: NDArray[np.intp]) -> Iterator[Stranger]:
         spots, spacing = self.points[members, :2], self._relief.spacing
         hull = shapely.multipoints(spots).convex_hull
         if len(members) > MIN_CELLS and len(members) * spacing**2 < MIN_FILL * hull.area:

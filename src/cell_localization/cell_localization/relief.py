@@ -122,7 +122,7 @@ def _grid(intrinsics: Intrinsics) -> tuple[int, Floats]:
 def _within(area: Area, spots: Floats, margin: float) -> Mask:
     x, y = spots
     along = (x >= area.x[0] - margin) & (x <= area.x[1] + margin)
-    return along & (y >= area.y[0] - margin) & (y <= area.y[1] + margin)
+    return np.asarray(along & (y >= area.y[0] - margin) & (y <= area.y[1] + margin))
 
 
 def _noise(rise: Floats) -> float:

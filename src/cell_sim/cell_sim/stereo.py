@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from cell_core.arrays import Floats
@@ -46,7 +47,7 @@ def read_depth(
     sharp = cv2.resize(true, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST_EXACT)
     shape = sharp.shape
     # Matching windows straddle an edge, so near things grow and their sides slope.
-    grown = cv2.erode(sharp, _NEIGHBOURS)
+    grown = np.asarray(cv2.erode(sharp, _NEIGHBOURS), np.float32)
     depth = np.asarray(cv2.GaussianBlur(grown, (0, 0), EDGE_BLUR), np.float32)
     blind = cv2.erode(grown, _NEIGHBOURS, iterations=3) < MIN_RANGE
 
@@ -86,7 +87,7 @@ def _shine(depth: Floats, lasting: np.random.Generator) -> Floats:
     return np.asarray(shares[np.asarray(labels, np.intp)] * raised)
 
 
-def _shadowed(depth: Floats) -> Floats:
+def _shadowed(depth: Floats) -> NDArray[np.bool_]:
     """What something nearer hides from the right-hand camera."""
     columns = np.arange(depth.shape[1]) - FOCAL_LENGTH * BASELINE / np.maximum(depth, MIN_RANGE)
     leftmost = np.minimum.accumulate(columns[:, ::-1], axis=1)[:, ::-1]
