@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+import trimesh
 
 from cell_core.config import Obstacle
 from cell_core.errors import Code, Failure
+from cell_core.parts import Mesh, RestingPose
 from cell_core.poses import from_rpy, planar
 from cell_core.sightings import Sighting
 from cell_localization.piles import DepthCheck
@@ -149,3 +151,11 @@ def test_the_top_surface_is_what_rays_from_above_meet(bundle):
         heights = (planes @ corners[..., 2:])[..., 0] @ np.c_[points[:, :2], np.ones(len(points))].T
         met = np.where(under, heights, 0).max(0)
         assert np.quantile(np.abs(met - points[:, 2]), 0.9) < 0.001
+
+
+def test_the_floor_of_a_cup_is_not_relied_on():
+    cup = trimesh.creation.revolve([(0, 0), (20, 0), (20, 40), (17, 40), (17, 3), (0, 3)])
+    square = 0.02 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    pose = RestingPose(np.eye(4), 1, 0, square, 0.04)
+    points, _ = top_surface(Mesh(cup.vertices / 1000, cup.faces), pose)
+    assert points[:, 2] == pytest.approx(0.04)

@@ -81,15 +81,21 @@ class DepthCheck:
         lift = self._lift(found, relief)
         on_top = raised.heights[raised.within(outline)]
         covered = (on_top > pose.height + _allowance(relief, ON_A_PART)).sum() >= MIN_CELLS
+        camera = relief.view.position
+        drop = camera[2] - self._config.table.height
+
+        def swept(share: float) -> shapely.Geometry:
+            """The outline, drawn out by a share of its way to the camera."""
+            both = np.vstack([corners, corners + share * (camera - corners)])
+            return shapely.multipoints(both[:, :2]).convex_hull
+
         if not (lift or covered):
-            raised.explain(outline, pose.height)
+            # Readings trail from its top edge down to the table behind it.
+            raised.explain(swept(-pose.height / (drop - pose.height)), pose.height)
             return None
 
         # It was placed as if on the table, so it lies nearer the camera than that.
-        camera = relief.view.position
-        share = lift / (camera[2] - self._config.table.height)
-        both = np.vstack([corners, corners + share * (camera - corners)])
-        outline = shapely.MultiPoint(both[:, :2]).convex_hull
+        outline = swept(lift / drop)
         height = max(pose.height + lift, raised.top(outline))
         raised.explain(outline, height)
         return Stranger(_corners(outline), found.part, height, stacked=True)

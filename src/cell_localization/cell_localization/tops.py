@@ -1,4 +1,4 @@
-"""The surface of a resting part that shows from above."""
+"""The surface of a resting part that a depth camera can be relied on to see."""
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from cell_core.poses import transform
 SAMPLES = 6000
 CELLS = 20
 """Across the part."""
+# A point is left out if one that is higher by more than LEVEL lies within BLUR plus that
+# difference: a camera may see the higher one in its place. Metres.
+LEVEL = 0.002
+BLUR = 0.008
 
 
 def top_surface(mesh: Mesh, pose: RestingPose) -> tuple[Floats, float]:
@@ -22,4 +26,8 @@ def top_surface(mesh: Mesh, pose: RestingPose) -> tuple[Floats, float]:
     points = points[np.argsort(-points[:, 2].round(6), kind="stable")]
     size = np.ptp(pose.footprint, axis=0).max() / CELLS
     _, highest = np.unique(np.floor(points[:, :2] / size), axis=0, return_index=True)
-    return points[highest], float(size**2)
+    top = points[highest]
+    higher = top[:, 2] - top[:, 2, None]
+    apart = np.linalg.norm(top[:, :2] - top[:, None, :2], axis=2)
+    hidden = ((higher > LEVEL) & (apart < BLUR + higher)).any(1)
+    return top[~hidden], float(size**2)
