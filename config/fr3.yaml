@@ -18,6 +18,9 @@ tool:
   # As wide as the pad, and as thick as the finger is at its root.
   finger: [0.026, 0.018, 0.047]
 
+# The hand's body is wide, and passes 48 mm above the table. Keep anything taller than this away.
+perception: {stranger_height: 0.045}
+
 camera:
   mount: fixed
   pose: {xyz: [0.5, -0.15, 0.85], rpy: [3.14159265, 0.0, 1.57079633]}

@@ -32,7 +32,7 @@ class _Chain(Section):
     wrist_1: _Origin
     wrist_2: _Origin
     wrist_3: _Origin
-    hash: str = ""
+    hash: str | None = None
 
 
 class _File(Section):

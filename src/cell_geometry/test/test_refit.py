@@ -99,3 +99,10 @@ assert fit_to_tool(bundle, load_config(pathlib.Path("config/fixed_camera.yaml"))
 assert not {"trimesh", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True, timeout=60)
+
+
+def test_short_fingers_also_get_grasps_that_keep_the_body_above_a_stranger(teach, fit, cell_config):
+    tool = ToolConfig(finger=(0.008, 0.016, 0.047))
+    tallest = cell_config.perception.stranger_height + cell_config.grasping.margin
+    grasps = fit(teach(BAR), tool)[0].grasps
+    assert grasps[0].z + tool.finger[2] < tallest < grasps[-1].z + tool.finger[2]

@@ -72,7 +72,7 @@ class GraspChooser:
             seats = showing_spots(self._config, camera, pose, placement.world_from_rest, others)
         else:
             seats = [self._config.seat(target)]
-        failure = Failure(Code.BLOCKED, f"Other objects leave the fingers no room at '{name}'.")
+        failure = Failure(Code.BLOCKED, f"Other objects leave the gripper no room at '{name}'.")
         joints = self._arm.joints()
         for grasp, seat in itertools.product(pose.grasps, seats):
             for pick, place in self._ways(placement, pose, grasp, seat, others, joints):
