@@ -16,6 +16,7 @@ def check(tmp_path, bundle, old, new):
     ("old", "new", "message"),
     [
         ("format: 1", "format: 1\nparts: {Bracket: {target: c}}", "called 'bracket'"),
+        ("home: [0.1258, -1.5506", "home: [7.2, -88.8", "shoulder_pan_joint.*radians"),
         ("focal_length: 1150", "focal_length: 600", "mm of table"),
         ("y: [-0.35, 0.05]", "y: [-0.5, 0.05]", "all of pick_region"),
     ],

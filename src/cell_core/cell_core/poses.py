@@ -1,7 +1,7 @@
 """Rigid poses as 4 x 4 matrices, in metres and radians.
 
 A pose named ``a_from_b`` takes coordinates in frame b to frame a. The world is the arm's
-``base_link``, with z up.
+base frame, with z up.
 """
 
 import math

@@ -16,6 +16,8 @@ from cell_geometry.robot import TCP
 # Metres, and radians. eaik also returns least-squares answers to poses that are out of reach.
 EXACT = 1e-6
 DISTINCT = 1e-4
+PROMISING = 0.1
+"""A nominal solution that misses by more than this is no solution of a calibrated arm either."""
 LIMIT_MARGIN = 0.05
 """A posture that is chosen keeps this far from the joints' limits, rad."""
 SWIVELS = (0.0, 0.6, -0.6, 1.2, -1.2)
@@ -117,7 +119,8 @@ class Kinematics(Chain):
         if self._solver is not None:
             found = self._closed_form(self._solver, pose)
             if self._config.arm.factory_calibration:
-                found = _distinct(self.refine(found, pose, near, self._weights))
+                seeds = found[self._errors(found, pose) < PROMISING]
+                found = _distinct(self.refine(seeds, pose, near, self._weights))
             yield found
             return
         fixed = self._swivel[-1]
@@ -156,4 +159,5 @@ def _wrapped(postures: Floats, near: Floats, lower: Floats, upper: Floats) -> Fl
 def _distinct(postures: Floats) -> Floats:
     """Without the repeats, where several seeds have led to one posture."""
     same = np.abs(np.sin((postures[:, None] - postures) / 2)).max(axis=2) < DISTINCT
-    return postures[~np.tril(same, -1).any(axis=1)]
+    distinct: Floats = postures[~np.tril(same, -1).any(axis=1)]
+    return distinct

@@ -106,6 +106,8 @@ def _slabs(path: Path) -> list[tuple[Floats, Floats]]:
     along = np.eye(3)[axis]
     slabs = [
         beyond(beyond(mesh.triangles, along, low), -along, -high)
-        for low, high in pairwise(np.linspace(*mesh.bounds[:, axis], count + 1))
+        for low, high in pairwise(
+            np.linspace(mesh.bounds[0, axis], mesh.bounds[1, axis], count + 1)
+        )
     ]
     return [(slab.min(axis=(0, 1)), slab.max(axis=(0, 1))) for slab in slabs]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -80,7 +81,7 @@ def _read_collada(path: Path, detail: float) -> list[tuple[Skin, Colour]]:
     import trimesh
 
     triangles: dict[Colour, list[Floats]] = {}
-    for mesh in trimesh.load_scene(path).dump():
+    for mesh in cast(list[trimesh.Trimesh], trimesh.load_scene(path).dump()):
         rgba = getattr(getattr(mesh.visual, "material", None), "baseColorFactor", None)
         red, green, blue = UNPAINTED if rgba is None else (rgba[:3] / 255) ** (1 / GAMMA)
         triangles.setdefault((red, green, blue), []).append(mesh.triangles)
