@@ -11,7 +11,7 @@ from cell_core.camera import View
 from cell_core.config import CellConfig
 from cell_core.poses import from_rpy
 from cell_geometry.kinematics import Kinematics
-from cell_localization.calibration.board import Board
+from cell_localization.calibration.board import Board, camera_matrix
 
 INK, PAPER = 0.07, 0.85
 PRINT_SCALE = 0.997
@@ -54,8 +54,7 @@ class PrintedBoard:
     def draw(self, view: View, joints: Floats) -> Layer:
         """For a view without distortion."""
         lens, pose = view.intrinsics, view.camera_from_world @ self.pose(joints)
-        matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
-        to_pixels = matrix @ (pose @ self._from_texels)[:3]
+        to_pixels = camera_matrix(lens) @ (pose @ self._from_texels)[:3]
         magnify = np.array([[FINE, 0, (FINE - 1) / 2], [0, FINE, (FINE - 1) / 2], [0, 0, 1]])
         size = lens.width, lens.height
         fine = cv2.warpPerspective(

@@ -126,7 +126,7 @@ def _plane_under(estimate: Estimate, config: CellConfig) -> Floats:
     """As `Plane.terms`."""
     _, _, down, middle = estimate.carrier_from_board[:3].T
     reach = down @ middle + config.calibration.board.thickness
-    return np.array([reach, -down[0], -down[1]]) / float(down[2])
+    return np.asarray(np.append(reach, -down[:2]) / down[2])
 
 
 def _overlay(recording: Recording, found: dict[int, Corners], fit: HandEye) -> Overlay:

@@ -1,4 +1,4 @@
-"""The steps for which a person jogs the tool: its tip, the table, and the camera by touch points."""
+"""The steps for which a person jogs the tool: its tip, the table, and the camera."""
 
 import numpy as np
 

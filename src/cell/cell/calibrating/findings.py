@@ -67,7 +67,8 @@ def compare_with_guess(config: CellConfig, mount_from_camera: Floats) -> str:
     guess = config.camera.pose.matrix
     shift = math.dist(guess[:3, 3], mount_from_camera[:3, 3])
     turn = angle_between(guess, mount_from_camera)
-    text = f"The camera is {shift * 1000:.1f} mm and {math.degrees(turn):.1f} degrees from camera.pose."
+    off = f"{shift * 1000:.1f} mm and {math.degrees(turn):.1f} degrees"
+    text = f"The camera is {off} from camera.pose."
     if shift > MAX_SHIFT or turn > MAX_TURN:
         raise UserError(
             f"{text} Check that the poses are of {config.arm.family.flange} in "

@@ -34,8 +34,10 @@ class Live:
     def record(self, step: Step) -> Recording:
         if step == "camera":
             return self._session.record(self._views())
+        pointer = self._config.calibration.pointer
+        self._close_fingers("on the pointer" if pointer else "fully")
         shots = [self._image_of_board()] if step == "touch" else []
-        tip = "pointer's tip" if self._config.calibration.pointer else "closed finger tips"
+        tip = "pointer's tip" if pointer else "closed finger tips"
         progress(f"The cell will not move the arm. Jog it with the pendant; touch with the {tip}.")
         touches = []
         for number, place in enumerate(self._places(step), 1):
@@ -59,12 +61,19 @@ class Live:
             f"{self._setup.speed:.0%} speed, tilting the tool by up to 40 degrees and turning it "
             "far. It avoids only what the cell file describes. Ctrl-C stops it."
         )
+        if not on_wrist:
+            self._close_fingers("on the board's block")
         if self._setup.drivers == "real" and not self._confirmed:
-            if not on_wrist and self._motion.gap() > OPEN * config.tool.stroke:
-                _confirm("The fingers will close on the board's block. Keep your own clear.")
-                self._motion.grip(0.0)
             _confirm("The real arm will move. Stand clear, with the emergency stop in reach.")
-        return Collector(config, self._motion, self._sensors.shoot, progress).collect()
+        shots = Collector(config, self._motion, self._sensors.shoot, progress).collect()
+        progress("Take the board away." + ("" if on_wrist else " `cell release` lets it go."))
+        return shots
+
+    def _close_fingers(self, purpose: str) -> None:
+        """Asks even after --yes, since a hand may be near them."""
+        if self._setup.drivers == "real" and self._motion.gap() > OPEN * self._config.tool.stroke:
+            _confirm(f"The fingers will close {purpose}. Keep your own clear of them.")
+            self._motion.grip(0.0)
 
     def _image_of_board(self) -> Shot:
         board = Board(self._config.calibration.board)

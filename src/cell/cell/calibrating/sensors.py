@@ -1,7 +1,7 @@
 """A running cell's camera and joint states, read from outside it. Every wait blocks."""
 
 import time
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sensor_msgs.msg import CameraInfo, Image, JointState
@@ -12,7 +12,6 @@ from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure, UserError
 from cell_geometry.kinematics import Kinematics
 from cell_localization.calibration.collecting import Shot
-from cell_localization.history import JointHistory
 from cell_ros import qos, topics
 from cell_ros.calls import wait_until
 from cell_ros.conversions import to_seconds
@@ -28,12 +27,17 @@ TIMEOUT = 15.0
 """Wall seconds."""
 
 
+class _Reading(NamedTuple):
+    stamp: float
+    joints: Floats
+
+
 class Sensors:
     """Goes by the joint states' stamps, so it follows a simulated clock as well as a real one."""
 
     def __init__(self, node: Any, config: CellConfig, simulated: bool) -> None:
         self._config, self._kinematics = config, Kinematics(config)
-        self._history, self._now = JointHistory(config.arm.joints), 0.0
+        self._latest: _Reading | None = None
         self._colour, self._info = Latest(), Latest()
         self._topic = ("" if simulated else "/") + topics.ARM_STATES[config.arm.family.vendor]
         node.create_subscription(JointState, self._topic, self._on_joints, qos.SAMPLES)
@@ -43,11 +47,10 @@ class Sensors:
 
     def flange(self) -> Floats:
         """Once the arm stands still."""
-        return self._kinematics.flange_pose(self._history.at(self._settled()))
+        return self._kinematics.flange_pose(self._settled().joints)
 
     def shoot(self) -> Shot:
-        since = self._settled()
-        joints, colour = self._history.at(since), self._colour
+        (since, joints), colour = self._settled(), self._colour
         with self._camera.held():
             wait_until(
                 lambda: colour.message and to_seconds(colour.message.header.stamp) >= since,
@@ -57,9 +60,7 @@ class Sensors:
             )
             message = colour.message
             wait_until(lambda: self._info.message, TIMEOUT, f"{topics.CAMERA_INFO} sent nothing.")
-        stamp = to_seconds(message.header.stamp)
-        self._wait_for(stamp)
-        if np.abs(self._history.at(stamp) - joints).max() > STILL:
+        if np.abs(self._read(to_seconds(message.header.stamp)).joints - joints).max() > STILL:
             raise Failure(Code.ARM_FAULT, "The arm moved while the image was taken. Start again.")
         camera = self._config.camera
         if (message.width, message.height) != (camera.width, camera.height):
@@ -78,28 +79,28 @@ class Sensors:
             return None
         return lens
 
-    def _settled(self) -> float:
-        """A stamp from after this call, by which the arm had stood still for a while."""
-        deadline, stale = time.monotonic() + TIMEOUT, self._now
-        wait_until(lambda: self._now != stale, TIMEOUT, self._silent)
+    def _settled(self) -> _Reading:
+        deadline, before = time.monotonic() + TIMEOUT, self._read(0.0)
         while time.monotonic() < deadline:
-            start = self._now
-            before = self._history.at(start)
-            self._wait_for(start + SETTLE)
-            end = self._now
-            if np.abs(self._history.at(end) - before).max() <= STILL:
-                return end
+            after = self._read(before.stamp + SETTLE)
+            if np.abs(after.joints - before.joints).max() <= STILL:
+                return after
+            before = after
         raise Failure(Code.ARM_FAULT, f"The arm did not stand still within {TIMEOUT:g} s.")
 
-    def _wait_for(self, stamp: float) -> None:
-        wait_until(lambda: self._now >= stamp, TIMEOUT, self._silent)
-
-    @property
-    def _silent(self) -> str:
-        return f"{self._topic} is silent, or on another clock than the camera. Run `cell doctor`."
+    def _read(self, earliest: float) -> _Reading:
+        """One that arrives after this call."""
+        stale = self._latest
+        wait_until(
+            lambda: self._latest is not stale and self._latest and self._latest.stamp >= earliest,
+            TIMEOUT,
+            f"{self._topic} is silent, or on another clock than the camera. Run `cell doctor`.",
+        )
+        return cast(_Reading, self._latest)
 
     def _on_joints(self, message: JointState) -> None:
-        if set(message.name) >= set(self._config.arm.joints):
-            stamp = to_seconds(message.header.stamp)
-            self._history.add(stamp, message.name, message.position)
-            self._now = stamp
+        by_name = dict(zip(message.name, message.position, strict=False))
+        names = self._config.arm.joints
+        if by_name.keys() >= set(names):
+            joints = np.array([by_name[name] for name in names])
+            self._latest = _Reading(to_seconds(message.header.stamp), joints)

@@ -12,7 +12,7 @@ import yaml
 from cell.calibrating.by_sight import measure_camera
 from cell.calibrating.by_touch import measure_camera_by_touch, measure_table, measure_tool
 from cell.calibrating.findings import Findings
-from cell.calibrating.recording import Recording, Step, Touch, write_recording
+from cell.calibrating.recording import INDEX, Recording, Step, Touch, write_recording
 from cell_core.calibration import FORMAT, Calibration, load_calibration
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
@@ -78,6 +78,11 @@ class Session:
         calibration, lines = _with(self._earlier, findings), list(findings.lines)
         if self._step == "tool":
             for step, folder in _touched(calibration):
+                if not (folder / INDEX).is_file():
+                    raise UserError(
+                        f"The {step} step's result depends on the tip, and its touches in {folder} "
+                        "are gone. Put them back, or begin a new file with the tool step."
+                    )
                 again = self._measure(step, Recording(folder), calibration)
                 calibration = _with(calibration, again)
                 lines += [f"Fitted {folder.name} again with this tip:", *again.lines]
@@ -155,9 +160,10 @@ def _with(calibration: Calibration, findings: Findings) -> Calibration:
 
 def _touched(calibration: Calibration) -> Iterator[tuple[Step, Path]]:
     """The results that rest on where the tip is."""
-    for step, result in (("table", calibration.table), ("touch", calibration.camera)):
-        if result and result.method == "touch":
-            yield step, Path(result.records)
+    if calibration.table and calibration.table.method == "touch":
+        yield "table", Path(calibration.table.records)
+    if calibration.camera and calibration.camera.method == "touch":
+        yield "touch", Path(calibration.camera.records)
 
 
 def _relocated(calibration: Calibration, move: Callable[[str], str]) -> Calibration:

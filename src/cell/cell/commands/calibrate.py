@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from cell.arguments import read_namespace
-from cell.calibrating.recording import CELL_FILE, STEPS, Recording
+from cell.calibrating.recording import CELL_FILE, STEPS, Recording, Step
 from cell.calibrating.session import Outcome, Session, check_place, write_atomically
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
@@ -77,7 +77,7 @@ def _live(arguments: argparse.Namespace, out: Path) -> Outcome:
 
     if arguments.config:
         raise UserError("A running cell has its own cell file. Leave --config out, or add --from.")
-    step = arguments.step or "camera"
+    step: Step = arguments.step or "camera"
     with client_node(read_namespace(arguments.namespace)) as node:
         setup = running_setup(node)
         config = load_config(setup.config)

@@ -48,7 +48,7 @@ def pixels_of_pick_region(config: CellConfig, view: View) -> Floats:
             "From where it was measured, the camera does not see pick_region. "
             "Aim it at the region, or correct pick_region and arm.view."
         )
-    return pixels[seen]
+    return np.asarray(pixels[seen])
 
 
 def error_at_table(config: CellConfig, best: Belief, others: Iterable[Belief]) -> float:

@@ -128,7 +128,7 @@ class _Linear:
             np.column_stack([*((misses - each).ravel() / NUDGE for each in nudged), misses.ravel()])
             for misses, *nudged in zip(here.residuals(flanges, views), *columns, strict=True)
         ]
-        """For each view: its pixels' slopes by its pose error and the unknowns, and the residual."""
+        """For each view: the pixels' slopes by its pose error and the unknowns; the residual."""
         self._products = np.array([table.T @ table for table in self.tables])
         self._count = sum(map(len, self.tables))
 

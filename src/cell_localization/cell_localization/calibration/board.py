@@ -19,6 +19,10 @@ MARKS = 6
 """The numbered points on the pattern's outline, which the tool touches."""
 
 
+def camera_matrix(lens: Intrinsics) -> Floats:
+    return np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], float)
+
+
 @dataclass(frozen=True, eq=False)
 class Corners:
     """Those that one image shows."""
@@ -83,11 +87,13 @@ class Board:
     def _find(self, grey: Image, charuco: cv2.aruco.CharucoBoard) -> Corners | None:
         options = cv2.aruco.CharucoParameters()
         options.tryRefineMarkers = True
-        pixels, numbers, _, _ = cv2.aruco.CharucoDetector(charuco, options).detectBoard(grey)
-        if numbers is None or len(numbers) < MIN_CORNERS:
+        found, numbers, _, _ = cv2.aruco.CharucoDetector(charuco, options).detectBoard(grey)
+        if numbers is None:
             return None
         points = np.asarray(charuco.getChessboardCorners(), float)[np.ravel(numbers)] - self._half
-        pixels = np.asarray(pixels, float).reshape(-1, 2)
+        pixels = np.asarray(found, float).reshape(-1, 2)
+        if not Corners(points, pixels).fix_a_pose:
+            return None
         _, agree = cv2.findHomography(pixels, points[:, :2] / self.config.square, cv2.RANSAC, STRAY)
         kept = np.ravel(agree) > 0
         corners = Corners(points[kept], pixels[kept])

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cell_core.arrays import Floats, Image
-from cell_core.camera import Intrinsics
+from cell_core.camera import Intrinsics, View
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure, UserError
 from cell_core.moves import Block, Move
@@ -24,7 +24,7 @@ from cell_localization.calibration.hand_eye import fit_hand_eye
 from cell_localization.calibration.viewpoints import Layout, Viewpoints, in_short_order
 
 FIRST_VIEWS, FIRST_BOLDNESS = 8, 0.6
-ROUNDS, DRAWS_PER_VIEW = 5, 15
+ROUNDS, DRAWS_PER_VIEW = 3, 15
 MAX_BLIND = 4
 """Views without the board, before any has shown it."""
 # Metres.
@@ -73,15 +73,9 @@ class Collector:
         """Those that show the board. The arm ends at its viewing joints, if it can."""
         if self._on_wrist:
             self._find_board()
-        wanted, fitted = self._config.calibration.views, False
-        for number in range(ROUNDS):
-            if fitted:
-                self._visit(wanted - len(self._shots), 1.0)
-            elif number < ROUNDS - 2:
-                self._visit(FIRST_VIEWS, FIRST_BOLDNESS)
-                with suppress(UserError):  # If it lasts, the final fit will give the reason.
-                    self._refit()
-                    fitted = True
+        if self._get_bearings():
+            for _ in range(ROUNDS):
+                self._visit(self._config.calibration.views - len(self._shots), 1.0)
         self._try(self._arm.move, self._move(self._viewing))
         return self._shots
 
@@ -91,7 +85,18 @@ class Collector:
             raise self._unseen()
         camera = self._shots[0].flange @ self._config.camera.pose.matrix
         board = camera @ self._views[0].camera_from_board(self._layout.lens)
+        # The table says better how far away it is than its stated size and the lens do.
+        view = View(self._layout.lens, camera)
+        board[:3, 3] = view.on_plane(view.project(board[:3, 3]), self._config.table.height)
         self._layout = replace(self._layout, board=board)
+
+    def _get_bearings(self) -> bool:
+        for _ in range(ROUNDS):
+            self._visit(FIRST_VIEWS, FIRST_BOLDNESS)
+            with suppress(UserError):  # If that lasts, the final fit will give the reason.
+                self._refit()
+                return True
+        return False
 
     def _visit(self, count: int, boldness: float) -> None:
         goals: list[Floats] = []
@@ -113,7 +118,7 @@ class Collector:
             if self._try(self._arm.move, self._move(goal)):
                 continue
             if self._look():
-                if len(self._shots) == 1:
+                if len(self._shots) == 1 and not self._on_wrist:
                     self._check_held()
             elif not self._shots and self._blind >= MAX_BLIND:
                 raise self._unseen()
@@ -141,7 +146,7 @@ class Collector:
             raise UserError(
                 f"The board is seen {off * 1000:.0f} mm from where the tool should hold it, so the "
                 "arm could drive it into something. Check that the gripper holds it, and check "
-                "calibration.held, calibration.board and camera.pose."
+                "calibration.held, calibration.board, camera.pose and camera.focal_length."
             )
 
     def _refit(self) -> None:

@@ -12,7 +12,7 @@ from cell_core.camera import Intrinsics
 from cell_core.errors import UserError
 from cell_core.poses import transform
 from cell_localization.calibration.adjustment import LENS, UNKNOWNS, Adjusted, Estimate, adjust
-from cell_localization.calibration.board import Corners
+from cell_localization.calibration.board import Corners, camera_matrix
 from cell_localization.calibration.rough import Mount, Rough, solve_roughly
 from cell_localization.calibration.variety import check_turns
 
@@ -92,7 +92,9 @@ def fit_hand_eye(
     keep = (
         first_lens is lens and gap @ np.linalg.solve(free.covariance[LENS, LENS], gap) < SAME_LENS
     )
-    estimate = adjust(start, *data, free_lens=False).estimate if keep else free.estimate
+    estimate = free.estimate
+    if keep:
+        estimate = replace(adjust(start, *data, free_lens=False).estimate, lens=lens)
     used = np.isin(np.arange(len(views)), list(kept))
     # A lens that fits is not thereby exact, so the uncertainty is always that of a free one.
     fit = HandEye(estimate, free.covariance, bool(keep), used, estimate.residuals(flanges, views))
@@ -109,7 +111,7 @@ def _first_lens(views: Sequence[Corners], given: Intrinsics) -> Intrinsics:
         [view.points.astype(np.float32) for view in views],
         [view.pixels.astype(np.float32) for view in views],
         (given.width, given.height),
-        np.array([[given.fx, 0, given.cx], [0, given.fy, given.cy], [0, 0, 1]]),
+        camera_matrix(given),
         np.zeros(5),
         flags=flags | cv2.CALIB_USE_INTRINSIC_GUESS,
     )
@@ -162,20 +164,22 @@ def check_scale(scale: float, tolerance: float) -> None:
 
 
 def _drop_outliers(kept: dict[int, Corners], fit: Adjusted, residuals: list[Floats]) -> bool:
-    """Take out the worst view, or else stray corners. Returns whether there were any."""
+    """Take out stray corners, or else the worst view. Returns whether there were any."""
+    errors = np.concatenate(fit.corner_errors)
+    # A gross error raises its neighbours' too, so it goes first.
+    limit = max(STRAY_CORNER * float(np.median(errors)), CLOSE, errors.max() / 3)
+    if errors.max() > limit:
+        for (number, view), error in zip(list(kept.items()), fit.corner_errors, strict=True):
+            kept[number] = Corners(view.points[error <= limit], view.pixels[error <= limit])
+            if not kept[number].fix_a_pose:
+                del kept[number]
+        return True
     worst = int(fit.pose_errors.argmax())
     stray = fit.pose_errors[worst] > STRAY_VIEW * np.median(fit.pose_errors)
     if stray and rms_of(residuals[worst]) > CLOSE:
         del kept[list(kept)[worst]]
         return True
-    errors = np.concatenate(fit.corner_errors)
-    # A gross error raises its neighbours' too, so it goes first.
-    limit = max(STRAY_CORNER * float(np.median(errors)), CLOSE, errors.max() / 3)
-    for (number, view), error in zip(list(kept.items()), fit.corner_errors, strict=True):
-        kept[number] = Corners(view.points[error <= limit], view.pixels[error <= limit])
-        if not kept[number].fix_a_pose:
-            del kept[number]
-    return bool(errors.max() > limit)
+    return False
 
 
 def _disagreement(detail: str) -> UserError:

@@ -60,7 +60,7 @@ class Plane:
 
     def errors(self, places: Floats) -> Floats:
         rows = _with_ones(places)
-        return np.sqrt(((rows @ self.covariance) * rows).sum(1))
+        return np.asarray(np.sqrt(((rows @ self.covariance) * rows).sum(1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def fit_tip(flanges: Floats) -> Tip:
 
     def solve(used: Mask) -> Floats:
         sides = -flanges[used, :3, 3].ravel()
-        return np.linalg.lstsq(terms[used].reshape(-1, 6), sides, rcond=None)[0]
+        return np.asarray(np.linalg.lstsq(terms[used].reshape(-1, 6), sides, rcond=None)[0])
 
     _check_count(len(flanges))
     check_turns(flanges)

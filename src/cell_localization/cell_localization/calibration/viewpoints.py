@@ -17,7 +17,7 @@ TILT = math.radians(14), math.radians(38)
 ROLL = math.radians(75)
 DISTANCE = {"fixed": (0.6, 0.92), "wrist": (0.55, 1.0)}
 """Shares of the camera's working distance."""
-REACH = 0.3
+REACH = 0.38
 """Of the board's middle from the image's, as a share of its size. The board's rim goes further."""
 LEVER = 0.3
 """Metres of travel that count as much as one radian of turning."""
