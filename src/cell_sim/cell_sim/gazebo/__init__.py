@@ -1,0 +1,1 @@
+"""The simulated cell in Gazebo Harmonic. docs/gazebo.md has the design."""

@@ -1,0 +1,140 @@
+"""The simulated cell in Gazebo."""
+
+import shutil
+from collections.abc import Mapping
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.config import CellConfig
+from cell_core.moves import JointSample
+from cell_core.parts import Part
+from cell_core.poses import from_quaternion
+from cell_geometry.kinematics import Kinematics
+from cell_geometry.robot import FINGER_JOINTS, FINGERS, fixtures
+from cell_sim.arm import Servos
+from cell_sim.bodies import LOST_HEIGHT, STILL_SHIFT, STILL_TURN
+from cell_sim.gazebo.camera import GazeboCamera
+from cell_sim.gazebo.fingers import Fingers
+from cell_sim.gazebo.objects import loose_objects
+from cell_sim.gazebo.process import Gazebo
+from cell_sim.gazebo.protocol import Contact, Locate, Reading, Start, Step
+from cell_sim.gazebo.robot import SEPARATOR, Robot
+from cell_sim.gazebo.scenery import FIXTURES, make_world, write_world
+from cell_sim.plant import Plant
+from cell_sim.trajectory_controller import Goal
+from cell_sim.world import WATCH_STEPS
+
+STILL_JOINT_SPEED = 1e-4
+
+
+class GazeboWorld(Plant):
+    """Each scene gets a new server, which starts when it is first needed."""
+
+    def __init__(self, config: CellConfig, parts: Mapping[str, Part]) -> None:
+        self._gazebo = Gazebo()
+        self._robot = Robot(config, Kinematics(config))
+        self._camera = GazeboCamera(config, self._gazebo)
+        self._fixtures = [block.name for block in fixtures(config)]
+        super().__init__(config, parts)
+
+    def make_camera(self) -> GazeboCamera:
+        return self._camera
+
+    def close(self) -> None:
+        self._gazebo.close()
+
+    def joint_sample(self) -> JointSample:
+        return JointSample(self._stamp, self._positions[:-2], self._velocities[:-2])
+
+    def follow(self, goal: Goal) -> None:
+        super().follow(goal)
+        self._servos.halted = False
+
+    def _lay_out(self, joints: Floats) -> None:
+        self._gazebo.stop()
+        self._started = False
+        self._objects = loose_objects(self.config, self.parts, self.scene)
+        self._anchors = [item.pose for item in self._objects.values()]
+        self._positions = np.append(joints, [self.gap / 2] * 2)
+        self._velocities = np.zeros(len(self._positions))
+        self._servos = Servos(
+            joints, self.config.simulation.servo_lag, self.kinematics.limits.top_speed
+        )
+        self._fingers = Fingers(self.config.tool)
+        self._contacts: set[tuple[str, str]] = set()
+
+    def _start(self) -> None:
+        if self._started:
+            return
+        config, gazebo = self.config, self._gazebo
+        gazebo.launch()
+        folder = gazebo.folder / "scene"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        world = make_world(config, self.scene, self._objects, folder)
+        wrist = self._robot.add_to(world, folder)
+        still = world.findall(f"model[@name='{FIXTURES}']/link")[0]
+        self._camera.add_to(
+            wrist if config.camera.mount == "wrist" else still,
+            self.kinematics.camera_pose(np.zeros(len(config.arm.joints))),
+        )
+        path = folder / "cell.sdf"
+        write_world(world, path)
+        joints = zip((*config.arm.joints, *FINGER_JOINTS), self._positions.tolist(), strict=True)
+        gazebo.ask(Start(str(path), dict(joints), list(self._objects)))
+        self._started = True
+
+    def _object_poses(self) -> tuple[Floats | None, ...]:
+        self._start()
+        rows = self._gazebo.ask(Locate())
+        return tuple(
+            from_quaternion(row[:3], row[3:]) if row[2] > LOST_HEIGHT else None for row in rows
+        )
+
+    def _drive_fingers(self, gap: float, force: float) -> None:
+        self._fingers.drive(gap, force)
+
+    def _simulate(self, reference: Floats) -> float:
+        self._start()
+        servos = self._servos
+        servos.positions = self._positions[:-2]
+        servos.step(reference)
+        speeds, forces = self._fingers.command(self._positions[-2:], self._velocities[-2:])
+        efforts = dict(zip(FINGER_JOINTS, forces.tolist(), strict=True))
+        step = Step(np.append(servos.velocities, speeds).tolist(), efforts)
+        reading: Reading = self._gazebo.ask(step)
+        self._positions = np.array(reading.positions)
+        self._velocities = np.array(reading.velocities)
+        if np.abs(self._velocities[:-2]).max() > STILL_JOINT_SPEED:
+            self._wake()
+        self._feel(reading.contacts)
+        if self._steps % WATCH_STEPS == 0:
+            self._watch()
+        return float(self._positions[-2:].sum())
+
+    def _feel(self, contacts: list[Contact]) -> None:
+        forbidden = {
+            (self._name(contact.shape), self._name(contact.other))
+            for contact in contacts
+            if self._name(contact.shape) not in FINGERS or contact.other.startswith(FIXTURES)
+        }
+        self._contacts = self._note(forbidden, self._contacts)
+
+    def _name(self, shape: str) -> str:
+        model, _, collision = shape.split("::")
+        if model in self._objects:
+            return self._objects[model].name
+        link, _, number = collision.partition(SEPARATOR)
+        return self._fixtures[int(number)] if model == FIXTURES else link
+
+    def _watch(self) -> None:
+        for index, pose in enumerate(self._object_poses()):
+            if pose is None:
+                continue
+            change = np.abs(pose - self._anchors[index])
+            if change[:3, 3].max() > STILL_SHIFT or change[:3, :3].max() > STILL_TURN:
+                self._anchors[index] = pose
+                self._wake()
+        for watcher in self.watchers:
+            watcher()
