@@ -61,10 +61,11 @@ class Session:
         self._request = PlanRequestParameters(self._moveit, PIPELINE)
         self._request.planning_pipeline, self._request.planner_id = PIPELINE, PLANNER
         self._request.planning_attempts = 1
+        self._latest: tuple[World, tuple[Any, Any]] | None = None
 
     def first_collision(self, world: World, postures: list[Posture]) -> tuple[str, str] | None:
         """A link or the held part, and what it hits."""
-        scene, state = self._furnish(world)
+        scene, state = self._scene_of(world)
         for posture in postures:
             self._move(state, posture)
             if scene.is_state_colliding(state, GROUP):
@@ -75,7 +76,7 @@ class Session:
         return None
 
     def search(self, world: World, search: Search) -> list[Posture] | None:
-        scene, state = self._furnish(world)
+        scene, state = self._scene_of(world)
         self._move(state, search["start"])
         self._arm.set_start_state(robot_state=state)
         goal = self._between(
@@ -104,6 +105,12 @@ class Session:
         path = result.trajectory.get_robot_trajectory_msg().joint_trajectory
         order = [path.joint_names.index(joint) for joint in self._joints]
         return [[point.positions[index] for index in order] for point in path.points]
+
+    def _scene_of(self, world: World) -> tuple[Any, Any]:
+        """Queries in a row often share a world, and building it takes longer than most of them."""
+        if self._latest is None or self._latest[0] != world:
+            self._latest = world, self._furnish(world)
+        return self._latest[1]
 
     def _furnish(self, world: World) -> tuple[Any, Any]:
         """A planning scene, and a state of the robot with its fingers and what they hold."""
