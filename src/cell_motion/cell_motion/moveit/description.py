@@ -10,19 +10,21 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.poses import invert, planar, yaw_of
-from cell_geometry.robot import TCP, urdf
-from cell_motion.body import Piece, can_meet
+from cell_geometry.robot import FINGERS, TCP, urdf
+from cell_motion.body import HELD, Piece, can_meet
 from cell_motion.moveit.queries import GROUP, PIPELINE, PLANNER, Setup
 from cell_motion.moveit.settings import Settings
 from cell_motion.scene import Layout
 
 ROBOT = "cell"
+ATTACHED = (*FINGERS, HELD)
+"""Their shapes change with the move, so they come with each scene."""
 
 
 def describe(layout: Layout, settings: Settings) -> Setup:
     """The links have the gate's boxes for shapes. A path that cleared only their meshes would be
     refused."""
-    links = by_link(layout.body.pieces(0.0, None))
+    links = by_link([each for each in layout.body.pieces(0.0, None) if each.name not in ATTACHED])
     joints = list(layout.config.arm.joints)
     parameters = {
         "robot_description": _urdf(layout, links),

@@ -112,7 +112,7 @@ class MoveItPlanner:
         scene, turned = Scene(layout, Move(home)), home.copy()
         turned[-1] += 0.01 * (1 if home[-1] < layout.kinematics.upper[-1] - 0.01 else -1)
         seconds = self._settings.planning_time
-        empty = World(objects={}, held=None, fingers={}, allowed=[])
+        empty = World(objects={}, attached={}, allowed=[])
         query = ("search", empty, _search_query(scene, home, turned, seconds))
         if self._process.ask(query, lambda: None, seconds) is None:
             raise UserError(

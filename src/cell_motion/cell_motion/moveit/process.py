@@ -37,6 +37,7 @@ LOGGING = {
     "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] {message}",
     "RCUTILS_COLORIZED_OUTPUT": "0",
 }
+CHATTER = ("[INFO]", "[WARN]")
 LOG_LINES = 3
 
 
@@ -149,7 +150,7 @@ class _Child:
     def complaints(self) -> str:
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()
-        notable = [line for line in lines if line[:1].strip() and not line.startswith("[INFO]")]
+        notable = [line for line in lines if line[:1].strip() and not line.startswith(CHATTER)]
         last = " ".join(notable[-LOG_LINES:])
         return f' It logged "{last}".' if last else ""
 

@@ -29,9 +29,8 @@ class Box(TypedDict):
     size: list[float]
 
 
-class Held(TypedDict):
-    name: str
-    box: Box
+class Attached(TypedDict):
+    boxes: list[Box]
     """In the tool's frame."""
     touch_links: list[str]
 
@@ -40,8 +39,8 @@ class World(TypedDict):
     """A whole planning scene. Each query brings its own, so a restart loses nothing."""
 
     objects: dict[str, Box]
-    held: Held | None
-    fingers: dict[str, float]
+    attached: dict[str, Attached]
+    """To the tool: the fingers at their gap, and the held part."""
     allowed: list[tuple[str, str]]
     """Pairs that may touch."""
 

@@ -64,14 +64,13 @@ class Session:
         self._latest: tuple[World, tuple[Any, Any]] | None = None
 
     def first_collision(self, world: World, postures: list[Posture]) -> tuple[str, str] | None:
-        """A link or the held part, and what it hits."""
+        """A link or an attached body, and what it hits."""
         scene, state = self._scene_of(world)
         for posture in postures:
             self._move(state, posture)
             if scene.is_state_colliding(state, GROUP):
-                held = [world["held"]["name"]] if world["held"] else []
                 # Objects come last, and links from the tool inwards.
-                names = [*held, *reversed(self._links), *world["objects"]]
+                names = [*reversed(world["attached"]), *reversed(self._links), *world["objects"]]
                 return _colliding_pair(scene, state, names)
         return None
 
@@ -117,20 +116,18 @@ class Session:
         # The default for the second argument is one object, which all scenes would share.
         scene = PlanningScene(self._model, CollisionWorld())
         for name, box in world["objects"].items():
-            scene.apply_collision_object(_object(name, box, self._model.model_frame))
-        if held := world["held"]:
+            scene.apply_collision_object(_object(name, [box], self._model.model_frame))
+        for name, body in world["attached"].items():
             scene.process_attached_collision_object(
                 AttachedCollisionObject(
                     link_name=self._tool,
-                    object=_object(held["name"], held["box"], self._tool),
-                    touch_links=held["touch_links"],
+                    object=_object(name, body["boxes"], self._tool),
+                    touch_links=body["touch_links"],
                 )
             )
         for pair in world["allowed"]:
             scene.allowed_collision_matrix.set_entry(*pair, True)
-        state = copy(scene.current_state)
-        state.joint_positions = world["fingers"]
-        return scene, state
+        return scene, copy(scene.current_state)
 
     def _move(self, state: Any, posture: Posture) -> None:
         state.joint_positions = dict(zip(self._joints, posture, strict=True))
@@ -166,12 +163,12 @@ def _colliding_pair(scene: Any, state: Any, names: list[str]) -> tuple[str, str]
     raise RuntimeError("MoveIt reports a collision, but between no two things.")
 
 
-def _object(name: str, box: Box, frame: str) -> Any:
+def _object(name: str, boxes: list[Box], frame: str) -> Any:
     return CollisionObject(
         header=Header(frame_id=frame),
         id=name,
-        primitives=[_shape(box)],
-        primitive_poses=[_pose(box)],
+        primitives=[_shape(box) for box in boxes],
+        primitive_poses=[_pose(box) for box in boxes],
         operation=CollisionObject.ADD,
     )
 

@@ -7,10 +7,9 @@ import numpy as np
 from cell_core.arrays import Floats
 from cell_core.moves import Block
 from cell_core.poses import invert, planar, quaternion_of
-from cell_geometry.robot import FINGER_JOINTS, FINGERS, TCP
-from cell_motion.body import HELD
-from cell_motion.moveit.description import by_link, never_meet
-from cell_motion.moveit.queries import Box, Held, World
+from cell_geometry.robot import TCP
+from cell_motion.moveit.description import ATTACHED, by_link, never_meet
+from cell_motion.moveit.queries import Attached, Box, World
 from cell_motion.scene import TOUCH_DEPTH, Scene
 
 THINNEST = 1e-6
@@ -22,8 +21,7 @@ def padded(scene: Scene, paddings: Sequence[float]) -> World:
         _identifier(number): box(block.pose, block.size + 2 * padding)
         for number, (block, padding) in enumerate(zip(scene.blocks, paddings, strict=True))
     }
-    fingers = dict.fromkeys(FINGER_JOINTS, scene.gap / 2)
-    return World(objects=objects, held=_held(scene), fingers=fingers, allowed=[])
+    return World(objects=objects, attached=_attached(scene), allowed=[])
 
 
 def touchable(scene: Scene, contacts: Sequence[str]) -> World:
@@ -34,7 +32,7 @@ def touchable(scene: Scene, contacts: Sequence[str]) -> World:
     world = padded(scene, [0.0] * len(scene.blocks))
     for number, block in enumerate(scene.blocks):
         if block.name in contacts:
-            world["allowed"] += [(piece, _identifier(number)) for piece in (*FINGERS, HELD)]
+            world["allowed"] += [(piece, _identifier(number)) for piece in ATTACHED]
             if number < len(scene.layout.fixtures):
                 world["objects"][f"{_identifier(number)} core"] = _core(block)
     return world
@@ -64,12 +62,13 @@ def _core(fixture: Block) -> Box:
     return box(fixture.pose @ planar(0, 0, -sunk, 0), fixture.size - 2 * TOUCH_DEPTH)
 
 
-def _held(scene: Scene) -> Held | None:
-    links = by_link(scene.pieces)
-    if not (held := links.pop(HELD, None)):
-        return None
-    return Held(
-        name=HELD,
-        box=box(invert(scene.kinematics.at_zero[TCP]) @ held[0].pose, held[0].size),
-        touch_links=[link for link, pieces in links.items() if never_meet(pieces, held)],
-    )
+def _attached(scene: Scene) -> dict[str, Attached]:
+    links, tool_from_world = by_link(scene.pieces), invert(scene.kinematics.at_zero[TCP])
+    return {
+        name: Attached(
+            boxes=[box(tool_from_world @ piece.pose, piece.size) for piece in pieces],
+            touch_links=[link for link, others in links.items() if never_meet(others, pieces)],
+        )
+        for name, pieces in links.items()
+        if name in ATTACHED
+    }
