@@ -17,7 +17,7 @@ from cell_geometry.robot import TCP
 EXACT = 1e-6
 DISTINCT = 1e-4
 PROMISING = 0.1
-"""A nominal solution that misses by more than this is no solution of a calibrated arm either."""
+"""Newton's method starts only from solutions that miss by less than this."""
 LIMIT_MARGIN = 0.05
 """A posture that is chosen keeps this far from the joints' limits, rad."""
 SWIVELS = (0.0, 0.6, -0.6, 1.2, -1.2)
@@ -125,13 +125,19 @@ class Kinematics(Chain):
             return
         fixed = self._swivel[-1]
         for change in SWIVELS:
-            solver = HPRobot(*self._geometry, [(fixed, near[fixed] + change)])
+            # eaik throws on axes that are parallel to within rounding, yet not exactly.
+            solver = HPRobot(*self._geometry, [(fixed, round(near[fixed] + change, 4))])
             seeds = _wrapped(self._closed_form(solver, pose), near, self.lower, self.upper)
             # With a swivel joint turned further, the arm is one of its mirror images.
             alike = np.abs(seeds - near)[:, self._swivel].max(axis=1) <= math.pi / 2 + DISTINCT
-            exact = self._errors(seeds, pose) < DISTINCT
-            if (alike & exact).any():
-                yield _distinct(self.refine(seeds[alike & exact], pose, near, self._weights))
+            seeds = seeds[alike & (self._errors(seeds, pose) < PROMISING)]
+            # With the upper arm upright, eaik shares a turn out between two joints in any way.
+            unswivelled = np.where(self._weights > 0, near, seeds)
+            seeds = _distinct(np.concatenate([seeds, unswivelled]))
+            if self._errors(near[None], pose)[0] < PROMISING:
+                seeds = np.vstack([near, seeds])
+            if len(seeds):
+                yield _distinct(self.refine(seeds, pose, near, self._weights))
 
     def _closed_form(self, solver: HPRobot, pose: Floats) -> Floats:
         found = np.reshape(solver.IK(pose @ self._unturn).Q, (-1, len(self.links)))

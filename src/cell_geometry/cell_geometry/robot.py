@@ -15,14 +15,6 @@ from cell_core.poses import from_rpy, planar
 from cell_geometry.descriptions import bare_arm
 from cell_geometry.factory import calibrated_origins
 
-ARM_JOINTS = (
-    "shoulder_pan_joint",
-    "shoulder_lift_joint",
-    "elbow_joint",
-    "wrist_1_joint",
-    "wrist_2_joint",
-    "wrist_3_joint",
-)
 FINGER_JOINTS = ("left_finger_joint", "right_finger_joint")
 """Prismatic. Each one's position is half the gap."""
 

@@ -117,6 +117,24 @@ def test_lines_stay_smooth_where_one_fixed_joint_would_be_singular(joint, singul
     assert np.abs(postures[:, [2, 4]]).max() < 0.1
 
 
+@pytest.mark.parametrize("around", [0, np.pi / 2, -np.pi / 2])
+def test_the_fixed_joint_may_be_a_hair_from_a_right_angle(around):
+    kinematics, posture = Kinematics(FR3), np.array(FR3.arm.home)
+    for hair in 10.0 ** np.arange(-16, -2):
+        posture[4] = around + hair
+        found = kinematics.solutions(kinematics.tool_pose(posture), posture)
+        assert found[0] == pytest.approx(posture, abs=1e-5)
+
+
+@pytest.mark.parametrize("tilt", [0, 1e-4, 0.02])
+def test_an_upright_upper_arm_is_not_twisted(tilt):
+    kinematics, home = Kinematics(FR3), np.array(FR3.arm.home)
+    for pan in np.linspace(-1, 1, 7):
+        upright = np.array([pan, 0, 0, -2.4, 0, 2.4, 0.5])
+        pose = kinematics.tool_pose(upright) @ from_rpy((0, 0, 0), (tilt, tilt, 0))
+        assert kinematics.solutions(pose, home)[0] == pytest.approx(upright, abs=0.1)
+
+
 def test_a_chosen_posture_keeps_away_from_the_limits():
     kinematics, home = Kinematics(FR3), np.array(FR3.arm.home)
     for short_by, count in ((0.02, 0), (0.08, 1)):

@@ -23,7 +23,7 @@ NEIGHBOURS = 2
 class Servos:
     """Follow their reference with a first-order lag."""
 
-    def __init__(self, positions: Floats, lag: float, top_speed: Floats | float = math.pi) -> None:
+    def __init__(self, positions: Floats, lag: float, top_speed: Floats) -> None:
         self.positions = positions
         self.velocities: Floats = np.zeros(len(positions))
         self.moving = False
