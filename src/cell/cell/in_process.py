@@ -53,6 +53,7 @@ class SimulatedCell:
         actual: CellConfig | None = None,
         sim: str = "pybullet",
         planner: Planner | None = None,
+        speed: float = 1.0,
     ) -> None:
         """`watch` is shown every frame that the picker uses.
 
@@ -63,9 +64,19 @@ class SimulatedCell:
         self.world = make_plant(sim, actual or config, bundle.parts)
         self._lens, self._kinematics = config.camera.lens, Kinematics(config)
         drivers = self._drivers = Drivers(self.world)
+        self.world.cabinet.guarding = True
         self.clock = drivers.clock
         self.pipeline = Pipeline(config, bundle, mode)
-        self.motion = Motion(config, drivers.controller, drivers.fingers, self.clock, planner)
+        self.motion = Motion(
+            config,
+            drivers.controller,
+            drivers.fingers,
+            self.clock,
+            planner,
+            robot=drivers.robot,
+            speed=speed,
+        )
+        self.motion.start()
         self.picker = Picker(config, bundle, self, self.motion, self.motion, self.clock)
 
     def capture(self, after: float) -> tuple[float, Image, View]:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from cell_core.arrays import Floats
+import numpy as np
+
+from cell_core.arrays import Floats, Mask
 
 TABLE = "table"
 """The table's name in a move's contacts. Targets and obstacles go by their configured names."""
@@ -46,9 +48,43 @@ class Trajectory:
     velocities: Floats
     accelerations: Floats
 
+    def paced(self, share: float) -> "Trajectory":
+        """The same path at this share of the speed."""
+        return Trajectory(
+            self.times / share,
+            self.positions,
+            self.velocities * share,
+            self.accelerations * share**2,
+        )
+
+    def part(self, which: Mask | slice, origin: float = 0.0) -> "Trajectory":
+        """Some of the samples, timed from `origin`."""
+        return Trajectory(
+            self.times[which] - origin,
+            self.positions[which],
+            self.velocities[which],
+            self.accelerations[which],
+        )
+
+    def then(self, other: "Trajectory", start: float) -> "Trajectory":
+        return Trajectory(
+            np.concatenate([self.times, start + other.times]),
+            np.concatenate([self.positions, other.positions]),
+            np.concatenate([self.velocities, other.velocities]),
+            np.concatenate([self.accelerations, other.accelerations]),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class JointSample:
     stamp: float
     positions: Floats
     velocities: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ForceSample:
+    stamp: float
+    """Of the last reading."""
+    forces: Floats
+    """The last few readings (n, 3), in newtons and in a frame whose z is the flange's."""

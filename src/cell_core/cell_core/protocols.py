@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from cell_core.arrays import Floats
-from cell_core.moves import JointSample, Move, Trajectory
+from cell_core.moves import ForceSample, JointSample, Move, Trajectory
 from cell_core.sightings import Sighting
 
 
@@ -37,10 +37,13 @@ class Arm(Protocol):
 
 class Gripper(Protocol):
     def gap(self) -> float:
-        """Measured, m."""
+        """Measured, m. NaN where the gripper cannot tell."""
 
-    def grip(self, gap: float) -> float:
-        """Drive the fingers towards a gap, and return the gap at which they settle."""
+    def grip(self, gap: float, width: float = 0.0) -> float:
+        """Drive the fingers towards a gap, and return the gap at which they settle, or NaN.
+
+        `width` is of the part that is expected to stop them.
+        """
 
 
 class Progress(Enum):
@@ -55,21 +58,55 @@ class Controller(Protocol):
     def sample(self) -> JointSample:
         """The latest joint state, however old."""
 
-    def follow(self, trajectory: Trajectory) -> None:
-        """Replace the running trajectory. Returns once the new one is accepted."""
+    def follow(self, trajectory: Trajectory, start: float = 0.0) -> None:
+        """Replace the running trajectory. Returns once the new one is accepted.
+
+        Its times count from `start` on the joint states' clock, or from its arrival if that is 0.
+        """
 
     def progress(self) -> Progress:
         """Of the latest trajectory."""
 
+    def report(self) -> tuple[float, float] | None:
+        """A recent stamp, and how far into the latest trajectory the controller then was."""
+
     def cancel(self) -> None:
-        """Hold the measured position at once, with no ramp."""
+        """Ramp each joint down from its measured state, with no regard for the path."""
+
+
+class Robot(Protocol):
+    """What a maker's driver adds to the trajectory controller."""
+
+    accuracy: Floats | float
+    """How close to its command each joint comes at rest, rad."""
+
+    def check(self) -> None:
+        """Fail, with what the operator must do, unless the arm can follow commands. Quick."""
+
+    def scaling(self) -> float:
+        """The share of real time at which the controller's clock runs."""
+
+    def force(self) -> ForceSample | None:
+        """On the tool from outside, with an unknown offset, however old. None with no sensor."""
+
+    def secure(self) -> None:
+        """After `check` has failed: keep the robot from resuming of its own accord."""
+
+    def set_payload(self) -> None:
+        """Tell the robot what it carries."""
+
+    def recover(self) -> None:
+        """Bring the arm back under control where it stands, or fail with what must come first."""
 
 
 class Fingers(Protocol):
     """A gripper's driver. Its own verdict on a grip is not to be trusted, so none is passed on."""
 
     def sample(self) -> tuple[float, float]:
-        """The latest stamp and gap, however old."""
+        """The latest stamp and gap, however old. The gap is NaN where the gripper cannot tell."""
 
-    def command(self, gap: float, force: float) -> None:
-        """Returns once the command is accepted."""
+    def command(self, gap: float, width: float) -> None:
+        """As `Gripper.grip`, but returns once the command is accepted."""
+
+    def busy(self) -> bool:
+        """Whether the command is known to be unfinished, however steady the gap looks."""

@@ -27,6 +27,7 @@ from cell_ros.motion_client import MotionClient
 from cell_ros.runtime import CellNode, run
 
 IDLE = "idle"
+UNVERIFIED = " This is unverified: the gripper cannot tell whether it holds a part."
 REMEMBERED_REQUESTS = 10_000
 # Wall seconds.
 START_TIMEOUT = 120.0
@@ -169,11 +170,15 @@ class GraspingNode(CellNode):
             raise
         response.placed = self._describe(placed)
         response.message = f"Placed '{placed.found.part}' on target '{placed.target}'."
+        if not placed.verified:
+            response.message += UNVERIFIED
 
     def _clear_table(self, _: ClearTable.Goal, result: ClearTable.Result) -> None:
         self._require_calibration()
         self._picker.clear_table(lambda placed: result.placed.append(self._describe(placed)))
         result.message = f"No taught part is left. Placed {len(result.placed)}."
+        if not all(placed.verified for placed in result.placed):
+            result.message += UNVERIFIED
 
     def _require_calibration(self) -> None:
         if self.drivers == "real" and not self.is_calibrated:
@@ -192,6 +197,7 @@ class GraspingNode(CellNode):
             placed_at=to_pose(self.config.seat(placed.target)),
             tries=placed.tries,
             seconds=placed.seconds,
+            verified=placed.verified,
         )
 
     def _announce(self, phase: str) -> None:

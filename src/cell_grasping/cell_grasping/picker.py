@@ -1,5 +1,6 @@
 """The pick-and-place sequence, written once for ROS and for one process."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NoReturn
@@ -20,7 +21,7 @@ from cell_grasping.targets import Targets
 
 # Another look or another grip may end these; the others would only repeat.
 WORTH_RETRYING = (Code.NONE_SEEN, Code.POOR_FIT, Code.MISSED)
-# Closed fingers further apart than this hold something. Metres.
+# Closed fingers further apart than this and two of the gripper's counts hold something. Metres.
 EMPTY_GAP = 0.0008
 # The arm is at its viewing joints if no joint is further from them. Radians.
 AT_VIEW = 0.01
@@ -35,6 +36,8 @@ class Placed:
     tries: int
     seconds: float
     """From request to ready."""
+    verified: bool = True
+    """Whether the gripper confirmed that it held the part. One with no sensors cannot."""
 
 
 class FailureAfterPlacing(Failure):
@@ -70,6 +73,7 @@ class Picker:
         self._chooser = GraspChooser(config, self._kinematics, arm)
         self._view = np.array(config.arm.viewing_joints)
         self.targets = Targets(config)
+        self._empty_gap = EMPTY_GAP + 2 * config.tool.resolution
 
         heights = [pose.height for part in self._parts.values() for pose in part.resting_poses]
         self._tallest_expected = max(config.perception.stranger_height, *heights)
@@ -106,7 +110,7 @@ class Picker:
                 if failure.code not in WORTH_RETRYING or last_try:
                     raise
             else:
-                self._carry(transfer)
+                verified = self._carry(transfer)
                 if transfer.target != TABLE:
                     break
                 self._set_down(transfer)
@@ -116,7 +120,7 @@ class Picker:
         found = transfer.placement
         for turn in reversed(shown):
             found = turn.before(found)
-        placed = Placed(found, transfer.target, tries, self._clock.now() - start)
+        placed = Placed(found, transfer.target, tries, self._clock.now() - start, verified)
         try:
             self._set_down(transfer)
         except Failure as failure:
@@ -140,7 +144,7 @@ class Picker:
     def release(self) -> None:
         """Part the fingers a little, wherever they are. The arm stays still."""
         tool = self._config.tool
-        self._let_go(min(self._gripper.gap() + 2 * tool.clearance, tool.stroke))
+        self._let_go(float(np.fmin(self._gripper.gap() + 2 * tool.clearance, tool.stroke)))
 
     def _pick(self, part: str, target: str, last_try: bool) -> Transfer:
         self._withdraw()
@@ -160,7 +164,7 @@ class Picker:
 
         self._announce("gripping")
         self._carrying, self._known_empty = transfer, False
-        gap = self._gripper.grip(0)
+        gap = self._gripper.grip(0, transfer.grasp.width)
         if not self._holds(transfer, gap):
             self._carrying = None
             self._let_go(transfer.grasp.opening)
@@ -182,11 +186,13 @@ class Picker:
             f"'{transfer.placement.part}'. Check that the fingers are centred over it.",
         )
 
-    def _carry(self, transfer: Transfer) -> None:
+    def _carry(self, transfer: Transfer) -> bool:
+        """Whether the part is known to have arrived."""
         self._announce("carrying")
         self._arm.move(transfer.carry)
         self._way_out = transfer.leave
-        if not self._holds(transfer, self._gripper.gap()):
+        gap = self._gripper.gap()
+        if not self._holds(transfer, gap):
             self._let_go(transfer.grasp.opening)
             self._withdraw()
             raise Failure(
@@ -194,6 +200,7 @@ class Picker:
                 f"'{transfer.placement.part}' slipped on its way to '{transfer.target}'. Find it. "
                 "A target that it may lie on counts as occupied until empty_targets.",
             )
+        return not math.isnan(gap)
 
     def _set_down(self, transfer: Transfer) -> None:
         self._announce("withdrawing")
@@ -205,7 +212,8 @@ class Picker:
         """The transfer that a stop cut short, if its part is still between the fingers."""
         if self._known_empty:
             return None
-        gap, transfer = self._gripper.grip(0), self._carrying
+        transfer = self._carrying
+        gap = self._feel()
         if transfer and self._holds(transfer, gap):
             name = transfer.placement.part
             asked_for = part in ("", name) and target in ("", transfer.target)
@@ -216,10 +224,24 @@ class Picker:
                     f"Ask for that first, or {TAKE_IT_OUT}.",
                 )
             return transfer
-        if gap > EMPTY_GAP:
+        if math.isnan(gap):
+            raise Failure(Code.HOLDING, f"The gripper may hold something: {TAKE_IT_OUT}.")
+        if gap > self._empty_gap:
             raise Failure(Code.HOLDING, f"The gripper holds something: {TAKE_IT_OUT}.")
         self._note_empty()
         return None
+
+    def _feel(self) -> float:
+        """Close the fingers on whatever is between them, and give their gap."""
+        before = self._gripper.gap()
+        # Only a gripper that measures no gap needs the width. A Franka Hand would let go of
+        # anything else that it met.
+        expected = self._carrying.grasp.width if self._carrying else 0.0
+        gap = self._gripper.grip(0, expected if self._config.tool.opens_fully else 0.0)
+        if math.isnan(gap) and not math.isnan(before):
+            self._let_go(before)  # They cannot tell, but they were open.
+            return 0.0
+        return gap
 
     def _withdraw(self) -> None:
         """With empty fingers, rise clear and return to the viewing joints from anywhere."""
@@ -239,6 +261,8 @@ class Picker:
         return max(0.0, height - float(self._kinematics.tool_pose(self._arm.joints())[2, 3]))
 
     def _let_go(self, opening: float) -> None:
+        if self._config.tool.opens_fully:
+            opening = self._config.tool.stroke
         try:
             gap = self._gripper.grip(opening)
         except Failure:
@@ -260,7 +284,10 @@ class Picker:
         self._carrying, self._known_empty = None, True
 
     def _holds(self, transfer: Transfer, gap: float) -> bool:
-        return gap > EMPTY_GAP and self._is_near(gap, transfer.grasp.width)
+        """A gripper that cannot tell is taken to hold what it closed on."""
+        return math.isnan(gap) or (
+            gap > self._empty_gap and self._is_near(gap, transfer.grasp.width)
+        )
 
     def _is_near(self, gap: float, expected: float) -> bool:
         return abs(gap - expected) <= self._config.grasping.width_tolerance

@@ -1,5 +1,6 @@
 """The arm and gripper as the rest of the cell sees them."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -9,8 +10,9 @@ from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
 from cell_core.moves import Block, JointSample, Move, Trajectory
-from cell_core.protocols import Clock, Controller, Fingers
+from cell_core.protocols import Clock, Controller, Fingers, Robot
 from cell_motion import gate
+from cell_motion.adapters.plain import PlainArm
 from cell_motion.executor import Executor
 from cell_motion.gripper import Hand
 from cell_motion.latch import Cancelled, Latch, never
@@ -18,8 +20,11 @@ from cell_motion.planner import BuiltInPlanner, Planner
 from cell_motion.route import Route, check_request, find_route, goal_posture, same_posture, standing
 from cell_motion.scene import Layout, Scene
 from cell_motion.timing import timings
+from cell_motion.waiting import patiently
 
 MAX_WAYPOINTS = 200
+START_TIME = 5.0
+"""For a driver that reports joint states to have the arm under control too, s."""
 
 
 class Motion:
@@ -32,13 +37,39 @@ class Motion:
         fingers: Fingers,
         clock: Clock,
         planner: Planner | None = None,
+        *,
+        robot: Robot | None = None,
+        speed: float = 1.0,
     ) -> None:
-        self._config = config
+        """Moves run at `speed`, a share of what the limits allow. Braking uses the full limits."""
+        self._config, self._clock = config, clock
+        self._robot = robot or PlainArm()
+        self._attending = threading.Lock()
+        """Keeps `watch` from taking the steps of a recovery for faults."""
         self._layout = Layout(config)
         self._planner = planner or BuiltInPlanner()
         self._latch = Latch()
-        self._executor = Executor(self._layout, controller, clock, self._latch)
+        self._executor = Executor(self._layout, controller, self._robot, clock, self._latch, speed)
         self._hand = Hand(config.tool, fingers, clock, self._latch)
+
+    def start(self) -> None:
+        """Set the payload. A robot that is not ready is a latched fault, for a reset to mend."""
+        with self._attending:
+            try:
+                patiently(self._robot.check, self._clock, START_TIME)
+                self._robot.set_payload()
+            except Failure as failure:
+                self._latch.trip(Code.ARM_FAULT, failure.message)
+
+    def watch(self) -> None:
+        """Call often, so that a fault of the robot also latches while the arm stands still."""
+        with self._attending:
+            try:
+                self._robot.check()
+            except Failure as failure:
+                self._latch.trip(failure.code, failure.message)
+                if not self._latch.busy:
+                    self._executor.secure()
 
     def joints(self) -> Floats:
         self._latch.refuse_if_latched()
@@ -47,7 +78,10 @@ class Motion:
     def check(self, moves: Sequence[Move]) -> None:
         """Checks reach, the straight sections and their ends, but plans no free section."""
         start = self.joints()
-        for move in moves:
+        tool = self._config.tool
+        for asked in moves:
+            wide = tool.opens_fully and asked.held is None
+            move = replace(asked, gap=tool.stroke) if wide else asked
             check_request(move, self._config.tool.stroke)
             goal = goal_posture(self._layout, move.goal, start)
             if not same_posture(start, goal):
@@ -60,7 +94,7 @@ class Motion:
 
     def move(self, move: Move, cancelled: Cancelled = never) -> None:
         with self._latch.goal(cancelled):
-            move = replace(move, gap=self._hand.gap())
+            move = replace(move, gap=self._hand.span(move.held))
             check_request(move, self._config.tool.stroke)
             measured = self._executor.measure(at_rest=True)
             goal = goal_posture(self._layout, move.goal, measured.positions)
@@ -96,7 +130,7 @@ class Motion:
                     Code.BAD_REQUEST,
                     f"A path needs 1 to {MAX_WAYPOINTS} waypoints, each with every joint.",
                 )
-            move = Move(waypoints[-1], gap=self._hand.gap(), seen=seen, held=held)
+            move = Move(waypoints[-1], gap=self._hand.span(held), seen=seen, held=held)
             check_request(move, self._config.tool.stroke)
             measured = self._executor.measure(at_rest=True)
             path = [measured.positions]
@@ -113,9 +147,9 @@ class Motion:
     def gap(self) -> float:
         return self._hand.gap()
 
-    def grip(self, gap: float, cancelled: Cancelled = never) -> float:
+    def grip(self, gap: float, width: float = 0.0, cancelled: Cancelled = never) -> float:
         with self._latch.goal(cancelled):
-            return self._hand.grip(gap)
+            return self._hand.grip(gap, width)
 
     @property
     def fault(self) -> Failure | None:
@@ -127,8 +161,9 @@ class Motion:
         self._latch.trip(Code.STOPPED, "The arm was stopped.")
 
     def reset(self) -> None:
-        """Clear the latch. Neither the arm nor the fingers get a command."""
-        self._latch.reset()
+        """Recover the robot and clear the latch. Neither the arm nor the fingers move."""
+        with self._attending:
+            self._latch.reset(self._robot.recover)
 
     def wait_until_idle(self, timeout: float) -> bool:
         """Whether the running goal, if any, ended within this many seconds of wall time."""
@@ -146,6 +181,6 @@ class Motion:
             except Failure as failure:
                 refusal = failure
             else:
-                self._executor.run(trajectory)
+                self._executor.run(trajectory, move.held)
                 return
         raise refusal

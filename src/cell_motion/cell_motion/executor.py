@@ -1,95 +1,186 @@
 """Runs one trajectory on the controller and watches it until the arm stands still."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
+from cell_core.arrays import Floats
 from cell_core.errors import Code, Failure
-from cell_core.moves import JointSample, Trajectory
-from cell_core.protocols import Clock, Controller, Progress
+from cell_core.moves import Block, JointSample, Trajectory
+from cell_core.protocols import Clock, Controller, Progress, Robot
 from cell_motion import gate
 from cell_motion.braking import braking
+from cell_motion.contact import ContactGuard
 from cell_motion.latch import Latch
 from cell_motion.scene import Layout
-from cell_motion.tracking import SERVO_LAG, Tracker
+from cell_motion.splicing import DELIVERY, replacement, spliced
+from cell_motion.spline import PERIOD
+from cell_motion.tracking import PAUSED, SERVO_LAG, Tracker
+from cell_motion.waiting import MAX_AGE, MOMENT, POLL, is_fresh, patiently
 
-POLL = 0.005
-MAX_AGE = 0.25
-"""Of a joint state, s."""
-REST_TIMEOUT = 1.0
+NOTICES = (0.04, 0.15, 0.5)
+"""Seconds from asking for a new tail until it takes over. The longer ones are for a busy CPU."""
+NUDGED = 0.0005
+"""Radians by which a stopped arm may differ from what its controller holds."""
 
+Revise = Callable[[Trajectory, float], Trajectory | None]
+"""Given a trajectory and a phase: a new rest for it, or None to leave it as it is.
 
-def is_fresh(stamp: float, before: float, after: float) -> bool:
-    """Whether a sample read between two times is current. One from the future has another clock."""
-    return before - MAX_AGE <= stamp <= after + MAX_AGE
+The new rest starts in the state at that phase, ends at rest, and has been checked like any move.
+"""
 
 
 class Executor:
-    def __init__(self, layout: Layout, controller: Controller, clock: Clock, latch: Latch) -> None:
-        self._layout, self._controller, self._clock, self._latch = layout, controller, clock, latch
+    def __init__(
+        self,
+        layout: Layout,
+        controller: Controller,
+        robot: Robot,
+        clock: Clock,
+        latch: Latch,
+        speed: float = 1.0,
+    ) -> None:
+        self._layout, self._controller, self._robot = layout, controller, robot
+        self._clock, self._latch, self._speed = clock, latch, speed
+        self._guard = ContactGuard(layout, robot, clock)
+        self._held_at: Floats | None = None
 
     def measure(self, *, at_rest: bool = False) -> JointSample:
         """A fresh joint state, waiting a moment for one if need be."""
-        deadline = self._clock.now() + REST_TIMEOUT
+        deadline = self._clock.now() + MOMENT
         while True:
             try:
-                sample = self._sample()
-                if at_rest and not gate.is_at_rest(sample):
-                    raise Failure(
-                        Code.ARM_FAULT, "The arm is moving, though the cell is not moving it."
-                    )
-                return sample
+                self._robot.check()
+            except Failure as failure:
+                raise self._latch.trip(failure.code, failure.message) from failure
+            try:
+                return self._resting_sample() if at_rest else self._sample()
             except Failure:
                 if self._clock.now() > deadline:
                     raise
             self._latch.refuse_if_latched()
             self._clock.sleep(POLL)
 
-    def run(self, trajectory: Trajectory) -> None:
+    def run(
+        self, trajectory: Trajectory, held: Block | None = None, revise: Revise | None = None
+    ) -> None:
         """Follow a trajectory that has passed the gate. Whatever happens, leave the arm stopped."""
+        try:
+            patiently(lambda: self._guard.begin(held), self._clock)
+        except Failure as failure:
+            cause = self._cause(failure)
+            raise self._latch.trip(cause.code, cause.message) from failure
         # Planning took time, in which the arm may have been moved or stopped.
         gate.check_start(trajectory, self.measure())
         self._latch.checkpoint()
         try:
-            tracker = Tracker(trajectory, self._send(trajectory))
-            while not tracker.has_settled(sample := self._watch(tracker)):
-                if self._latch.interrupted:
-                    self._brake(tracker, sample)
-                    break
-                self._clock.sleep(POLL)
-        except BaseException as error:
+            self._follow(trajectory, revise)
+        except Failure as failure:
             # Where the arm is or what it will do is unknown, so no new trajectory is safe to send.
-            reason = (
-                error.message if isinstance(error, Failure) else f"Motion broke off: {error!r}."
-            )
-            fault = self._latch.trip(Code.ARM_FAULT, reason)
-            with suppress(Failure):
-                self._controller.cancel()
-            if isinstance(error, Failure):
-                raise fault from error
+            self._abort()
+            cause = self._cause(failure)
+            raise self._latch.trip(cause.code, cause.message) from failure
+        except BaseException as error:
+            self._latch.trip(Code.ARM_FAULT, f"Motion broke off: {error!r}.")
+            self._abort()
             raise
         self._latch.checkpoint()
+        self._guard.arrived()
 
-    def _send(self, trajectory: Trajectory) -> float:
-        """Returns the likeliest time at which the controller began."""
-        sent = self._clock.now()
-        self._controller.follow(trajectory)
-        return (sent + self._clock.now()) / 2
+    def secure(self) -> None:
+        """While the robot has a fault: leave nothing that it could resume or jump back to."""
+        self._robot.secure()
+        # Its program may be beyond the cell's reach. The controller then keeps its last command.
+        with suppress(Failure):
+            here = self._resting_sample().positions
+            if self._held_at is None or np.abs(here - self._held_at).max() > NUDGED:
+                self._held_at, still = here, np.zeros((2, len(here)))
+                times = np.array([0, PERIOD])
+                self._controller.follow(Trajectory(times, here + still, still, still))
 
-    def _brake(self, tracker: Tracker, sample: JointSample) -> None:
-        phase = tracker.commanded_phase(sample, self._clock.now())
-        if phase + SERVO_LAG < tracker.trajectory.times[-1]:
-            stop = braking(self._layout.config.arm, tracker.trajectory, phase)
-            gate.check_limits(self._layout, stop, jerk=False)
-            tracker.divert(phase, stop, self._send(stop))
+    def _follow(self, trajectory: Trajectory, revise: Revise | None) -> None:
+        self._held_at = None
+        sent = self._sample().stamp
+        self._controller.follow(trajectory.paced(self._speed))
+        started = (sent + self._sample().stamp) / 2
+        tracker = Tracker(trajectory, started, self._speed, self._robot.accuracy)
         while not tracker.has_settled(self._watch(tracker)):
+            if self._latch.interrupted:
+                self._brake(tracker)
+                return
+            if revise:
+                self._replace(tracker, revise)
             self._clock.sleep(POLL)
 
+    def _brake(self, tracker: Tracker) -> None:
+        def tail(trajectory: Trajectory, phase: float) -> Trajectory | None:
+            """Worked out in real time, so that a slowed arm still brakes with its full limits."""
+            pace = tracker.pace
+            if phase + SERVO_LAG * pace >= trajectory.times[-1]:
+                return None
+            stop = braking(self._layout.config.arm, trajectory.paced(pace), phase / pace)
+            gate.check_limits(self._layout, stop, jerk=False)
+            return stop.paced(1 / pace)
+
+        self._replace(tracker, tail)
+        while not tracker.has_settled(self._watch(tracker)):
+            if tracker.scaling < PAUSED:
+                # The arm stands, and would go on with the slider if the trajectory stayed.
+                self._controller.cancel()
+                patiently(self._resting_sample, self._clock)
+                return
+            self._clock.sleep(POLL)
+
+    def _replace(self, tracker: Tracker, revise: Revise) -> None:
+        for notice in NOTICES:
+            phase = tracker.phase(self._watch(tracker).stamp + notice)
+            tail = None if tracker.scaling < PAUSED else revise(tracker.trajectory, phase)
+            if tail is None:
+                return
+            now = self._watch(tracker).stamp
+            if tracker.phase(now + DELIVERY) <= phase:
+                tracker.trajectory = spliced(tracker.trajectory, phase, tail)
+                new = replacement(tracker, now)
+                tracker.origin = new.origin
+                self._controller.follow(new.trajectory, new.start)
+                return
+        raise Failure(Code.ARM_FAULT, "This computer is too busy to steer the arm. Unburden it.")
+
     def _watch(self, tracker: Tracker) -> JointSample:
+        self._robot.check()
         sample = self._sample()
+        self._guard.check(tracker, sample.stamp)
         if self._controller.progress() is Progress.FAILED:
-            raise Failure(Code.ARM_FAULT, "The arm's controller gave up the trajectory.")
-        tracker.update(sample)
+            raise Failure(
+                Code.ARM_FAULT,
+                "The arm's controller gave up the trajectory. Its log has the reason.",
+            )
+        tracker.update(sample, self._robot.scaling(), self._controller.report())
+        return sample
+
+    def _abort(self) -> None:
+        with suppress(Failure):
+            self._controller.cancel()
+        with suppress(Failure):
+            # A robot's own account of a stop can come later than its effects.
+            self._clock.sleep(MAX_AGE + 2 * POLL)
+            patiently(self._resting_sample, self._clock, 2 * MAX_AGE)
+
+    def _cause(self, symptom: Failure) -> Failure:
+        """A fault of the robot explains more than what the executor saw of it."""
+        contact = symptom.code is Code.CONTACT
+        try:
+            self._robot.check()
+        except Failure as fault:
+            self.secure()
+            return Failure(Code.CONTACT, f"{symptom} {fault}") if contact else fault
+        return symptom if contact else Failure(Code.ARM_FAULT, symptom.message)
+
+    def _resting_sample(self) -> JointSample:
+        sample = self._sample()
+        if not gate.is_at_rest(sample):
+            raise Failure(Code.ARM_FAULT, "The arm is moving, though the cell is not moving it.")
         return sample
 
     def _sample(self) -> JointSample:
@@ -99,7 +190,7 @@ class Executor:
             raise Failure(
                 Code.ARM_FAULT,
                 "The arm's joint states are stale, or on another clock "
-                f"({before - sample.stamp:.2f} s old).",
+                f"({before - sample.stamp:.2f} s old). Check its driver and its cable.",
             )
         if not np.isfinite([sample.positions, sample.velocities]).all():
             raise Failure(Code.ARM_FAULT, "The arm reports joint states that are not finite.")

@@ -19,11 +19,16 @@ class Latch:
         self._changed = threading.Condition()
         self._fault: Failure | None = None
         self._busy = False
+        self._trips = 0
         self._cancelled: Cancelled = never
 
     @property
     def fault(self) -> Failure | None:
         return self._fault
+
+    @property
+    def busy(self) -> bool:
+        return self._busy
 
     @contextmanager
     def goal(self, cancelled: Cancelled) -> Iterator[None]:
@@ -36,9 +41,7 @@ class Latch:
             self.checkpoint()
             yield
         finally:
-            with self._changed:
-                self._busy, self._cancelled = False, never
-                self._changed.notify_all()
+            self._release()
 
     def refuse_if_latched(self) -> None:
         if fault := self._fault:
@@ -59,6 +62,7 @@ class Latch:
         """Latch a fault, and return it. The first cause is kept, but any fault outranks a stop."""
         message = f"{reason} Nothing moves until a reset."
         with self._changed:
+            self._trips += 1
             if self._fault is None or self._fault.code is Code.STOPPED:
                 self._fault = Failure(code, message)
         return Failure(code, message)
@@ -67,8 +71,29 @@ class Latch:
         with self._changed:
             return self._changed.wait_for(lambda: not self._busy, timeout)
 
-    def reset(self) -> None:
+    def reset(self, recover: Callable[[], None]) -> None:
+        """Clear the fault once `recover` has returned. If that fails, its reason is latched."""
         with self._changed:
             if self._busy and self._fault:
                 raise Failure(Code.BUSY, "The arm is still stopping. Reset once it stands still.")
-            self._fault = None
+            if self._busy:
+                return
+            self._busy, trips = True, self._trips
+        try:
+            try:
+                recover()
+            except Failure as failure:
+                with self._changed:
+                    self._fault = None
+                    raise self.trip(Code.ARM_FAULT, failure.message) from failure
+            with self._changed:
+                if self._trips != trips:
+                    raise Failure(Code.STOPPED, "A later stop overrules this reset.")
+                self._fault = None
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        with self._changed:
+            self._busy, self._cancelled = False, never
+            self._changed.notify_all()

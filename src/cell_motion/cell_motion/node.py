@@ -3,6 +3,7 @@
 Goals run in worker threads. The executor's thread never blocks, so it always serves `stop`.
 """
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -11,14 +12,15 @@ from typing import Any
 import numpy as np
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
+from rclpy.clock import Clock, ClockType
 from std_srvs.srv import Trigger
 
-from cell_core.errors import Code, Failure
+from cell_core.errors import Code, Failure, UserError
 from cell_interfaces.action import FollowPath, Grip, MoveArm
 from cell_interfaces.msg import Fault
 from cell_interfaces.srv import CheckMoves, GetGap, GetJoints
-from cell_motion import drivers
 from cell_motion.arm import Motion
+from cell_motion.drivers import Drivers
 from cell_motion.latch import Cancelled
 from cell_motion.planners import open_planner
 from cell_ros import qos, topics
@@ -31,6 +33,8 @@ from cell_ros.runtime import CellNode, run
 # Wall seconds.
 DRIVER_TIMEOUT = 120.0
 BRAKING_TIMEOUT = 3.0
+WATCH_PERIOD = 0.05
+HEARTBEAT = 2.0
 DELIVERY_TIME = 0.3
 """For the last result to reach its client before the node goes."""
 RESULT_LIFETIME = 10
@@ -40,20 +44,28 @@ RESULT_LIFETIME = 10
 class MotionNode(CellNode):
     def __init__(self) -> None:
         super().__init__("motion")
-        self._readings = drivers.subscribe(self)
-        self._controller = drivers.TrajectoryController(self, self._readings)
-        self._fingers = drivers.GripperController(self, self._readings)
-        self.parameter("speed", 1.0)
+        speed, clock = self.parameter("speed", 1.0), NodeClock(self)
+        if not 0 < speed <= 1:
+            raise UserError(f"speed is a share of the arm's limits, up to 1, and not {speed:g}.")
+        drivers = self._drivers = Drivers(self, clock)
         self._resources = ExitStack()
         planner = self._resources.enter_context(
             open_planner(self.parameter("planner", "builtin"), self.config)
         )
         self._motion = Motion(
-            self.config, self._controller, self._fingers, NodeClock(self), planner
+            self.config,
+            drivers.controller,
+            drivers.fingers,
+            clock,
+            planner,
+            robot=drivers.robot,
+            speed=speed,
         )
-        self._open_goals = 0
+        self._open_goals: dict[bytes, Callable[[], None]] = {}
+        """Each with what tells its client that it is still being worked on."""
         self._stops = 0
-        self._exiting = False
+        self._started, self._exiting = threading.Event(), threading.Event()
+        self._watching = False
 
         self._faults = self.create_publisher(Fault, topics.FAULT, qos.LATCHED)
         self._published = Fault()
@@ -66,19 +78,21 @@ class MotionNode(CellNode):
         self._offer(MoveArm, topics.MOVE, self._move)
         self._offer(FollowPath, topics.FOLLOW, self._follow)
         self._offer(Grip, topics.GRIP, self._grip)
+        wall = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(WATCH_PERIOD, self._watch, clock=wall)
+        self.create_timer(HEARTBEAT, self._beat, clock=wall)
 
     def before_ready(self) -> None:
-        self._controller.action.wait_for_server(DRIVER_TIMEOUT)
-        self._fingers.action.wait_for_server(DRIVER_TIMEOUT)
-        reason = f"'{self.joint_states}' lacks the arm or the gripper. Are their drivers running?"
-        wait_until(lambda: self._readings.complete, DRIVER_TIMEOUT, reason)
+        self._drivers.wait(DRIVER_TIMEOUT)
+        self._motion.start()
+        self._started.set()
 
     def before_exit(self) -> None:
         with self._resources:
             self._halt()
 
     def _halt(self) -> None:
-        self._exiting = True
+        self._exiting.set()
         self._motion.stop()
         if not self._open_goals:
             return
@@ -89,7 +103,18 @@ class MotionNode(CellNode):
             self.get_logger().warning(f"{failure} Cancelling its trajectory.")
             # The driver may have had the same signal, and be gone.
             with suppress(Failure):
-                self._controller.cancel()
+                self._drivers.controller.cancel()
+
+    async def _watch(self) -> None:
+        if self._started.is_set() and not (self._watching or self._exiting.is_set()):
+            self._watching = True
+            await self.in_thread(self._motion.watch)
+            self._watching = False
+        self._publish_fault()
+
+    def _beat(self) -> None:
+        for beat in self._open_goals.values():
+            beat()
 
     def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._motion.stop()
@@ -103,9 +128,9 @@ class MotionNode(CellNode):
         if self._motion.fault:
             await self.in_thread(self._motion.wait_until_idle, BRAKING_TIMEOUT)
         try:
-            if self._stops != stops or self._exiting:
+            if self._stops != stops or self._exiting.is_set():
                 raise Failure(Code.STOPPED, "A later stop or a shutdown overrules this reset.")
-            self._motion.reset()
+            await self.in_thread(self._motion.reset)
             response.success, response.message = True, "Ready."
         except Failure as failure:
             response.message = failure.message
@@ -130,7 +155,7 @@ class MotionNode(CellNode):
         self._motion.follow(waypoints, seen, held, rounded=goal.rounded, cancelled=cancelled)
 
     def _grip(self, goal: Grip.Goal, result: Grip.Result, cancelled: Cancelled) -> None:
-        result.gap = self._motion.grip(goal.gap, cancelled)
+        result.gap = self._motion.grip(goal.gap, goal.width, cancelled)
 
     def _serve(self, kind: type, name: str, work: Callable[[Any, Any], None]) -> None:
         async def answer(request: Any, response: Any) -> Any:
@@ -145,14 +170,15 @@ class MotionNode(CellNode):
 
         async def execute(handle: ServerGoalHandle) -> Any:
             result = kind.Result()
-            self._open_goals += 1
+            key = bytes(handle.goal_id.uuid)
+            self._open_goals[key] = lambda: handle.publish_feedback(kind.Feedback())
             with answering(result):
                 await self.in_thread(
                     work, handle.request, result, lambda: handle.is_cancel_requested
                 )
             self._publish_fault()
             conclude(handle, result)
-            self._open_goals -= 1
+            del self._open_goals[key]
             return result
 
         ActionServer(

@@ -12,6 +12,7 @@ from cell_core.moves import JointSample
 from cell_core.parts import POINTING_DOWN
 from cell_core.poses import planar
 from cell_core.protocols import Progress
+from cell_motion.adapters.plain import PlainArm
 from cell_motion.arm import Motion
 from cell_motion.scene import Layout
 
@@ -45,14 +46,15 @@ class Controller:
 
     def __init__(self, positions):
         self.positions = self.command = np.array(positions)
-        self.state = JointSample(100.0, self.positions, np.zeros(6))
+        self.state = JointSample(100.0, self.positions, 0 * self.positions)
         self.lag, self.slider, self.droop = 0.02, 1.0, 0.0
         self.silent = self.failed = False
-        self.stuck = np.zeros(6, bool)
-        self.curve, self.phase = None, 0.0
+        self.stuck = np.zeros(len(positions), bool)
+        self.curve, self.phase, self.now = None, 0.0, 100.0
         self.sent, self.commands, self.visited, self.cancels = [], [], [], 0
 
     def tick(self, now):
+        self.now = now
         if self.curve is not None:
             self.phase += TICK * self.slider
             self.command = self.curve(min(self.phase, self.curve.x[-1]))
@@ -67,12 +69,18 @@ class Controller:
     def sample(self):
         return self.state
 
-    def follow(self, trajectory):
+    def follow(self, trajectory, start=0.0):
         self.sent.append(trajectory)
-        self.curve = CubicHermiteSpline(
-            trajectory.times, trajectory.positions, trajectory.velocities
-        )
-        self.phase = 0.0
+        knots = [trajectory.times, trajectory.positions, trajectory.velocities]
+        phase = self.now - start if start else 0.0
+        if trajectory.times[0] > phase:
+            speed = 0 * self.command if self.curve is None else self.curve(self.phase, 1)
+            last = (phase, self.command, speed)
+            knots = [np.concatenate([[a], b]) for a, b in zip(last, knots, strict=True)]
+        self.curve, self.phase = CubicHermiteSpline(*knots), phase
+
+    def report(self):
+        return self.now, self.phase
 
     def progress(self):
         if self.failed:
@@ -108,16 +116,22 @@ class Fingers:
     def sample(self):
         return self.stamp, self.reading
 
-    def command(self, gap, force):
-        self.commands.append((gap, force))
+    def command(self, gap, width):
+        self.commands.append((gap, width))
         self.goal, self.starts_at = gap, self.stamp + self.delay
+
+    def busy(self):
+        return False
 
 
 class Rig:
     def __init__(self, config, **options):
         self.controller, self.fingers = Controller(config.arm.home), Fingers()
         self.clock = Clock(self.controller, self.fingers)
-        self.motion = Motion(config, self.controller, self.fingers, self.clock, **options)
+        robot = PlainArm(lambda: self.controller.slider)
+        self.motion = Motion(
+            config, self.controller, self.fingers, self.clock, robot=robot, **options
+        )
 
 
 @pytest.fixture(scope="session")

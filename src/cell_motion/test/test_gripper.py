@@ -36,7 +36,7 @@ def test_a_gap_beyond_the_stroke_is_refused(rig, gap):
     assert (caught.value.code, rig.fingers.commands) == (Code.BAD_REQUEST, [])
 
 
-def test_a_stop_and_a_reset_keep_hold_of_the_part(rig, config):
+def test_a_stop_and_a_reset_keep_hold_of_the_part(rig):
     rig.fingers.part = 0.02
     rig.clock.after(0.05, rig.motion.stop)
     with pytest.raises(Failure) as caught:
@@ -44,4 +44,4 @@ def test_a_stop_and_a_reset_keep_hold_of_the_part(rig, config):
     rig.motion.reset()
     assert caught.value.code == Code.STOPPED
     assert rig.motion.gap() == pytest.approx(0.02)
-    assert rig.fingers.commands == [(0.0, config.tool.force)]
+    assert rig.fingers.commands == [(0.0, 0.0)]

@@ -43,16 +43,22 @@ class Drivers:
     def __init__(self, node, rig):
         self.rig, self.running = rig, None
         self.clock = node.create_publisher(Clock, "/clock", 10)
-        self.states = node.create_publisher(JointState, topics.JOINT_STATES, 10)
+        self.states = node.create_publisher(JointState, f"/{topics.JOINT_STATES}", 10)
         node.create_timer(STEP, self.tick)
         options = {
             "callback_group": ReentrantCallbackGroup(),
             "cancel_callback": lambda _: CancelResponse.ACCEPT,
         }
         ActionServer(
-            node, FollowJointTrajectory, topics.FOLLOW_TRAJECTORY["ur"], self.follow, **options
+            node,
+            FollowJointTrajectory,
+            "/" + topics.FOLLOW_TRAJECTORY["ur"],
+            self.follow,
+            **options,
         )
-        ActionServer(node, GripperCommand, topics.GRIPPER_COMMAND["parallel"], self.grip, **options)
+        ActionServer(
+            node, GripperCommand, "/" + topics.GRIPPER_COMMAND["parallel"], self.grip, **options
+        )
 
     def tick(self):
         rig = self.rig
@@ -82,7 +88,8 @@ class Drivers:
             (to_seconds(p.time_from_start), p.positions, p.velocities, p.accelerations)
             for p in points
         ]
-        self.rig.controller.follow(Trajectory(*map(np.array, zip(*rows, strict=True))))
+        start = to_seconds(handle.request.trajectory.header.stamp)
+        self.rig.controller.follow(Trajectory(*map(np.array, zip(*rows, strict=True))), start)
         self.running = handle, Future()
         await self.running[1]
         return FollowJointTrajectory.Result()
@@ -90,7 +97,7 @@ class Drivers:
     def grip(self, handle):
         """Gives up at once, as some drivers do on a good grasp."""
         command = handle.request.command
-        self.rig.fingers.command(2 * command.position, command.max_effort)
+        self.rig.fingers.command(2 * command.position, 0.0)
         handle.abort()
         return GripperCommand.Result()
 
@@ -102,7 +109,7 @@ def cell(rig, config_path):
     with (
         client_node(NAMESPACE) as node,
         ThreadPoolExecutor() as pool,
-        subprocess.Popen([*command, "-p", "use_sim_time:=true"]) as process,
+        subprocess.Popen([*command, "-p", "use_sim_time:=true", "-p", "drivers:=mock"]) as process,
     ):
         try:
             Drivers(node, rig)

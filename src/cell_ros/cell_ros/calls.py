@@ -69,10 +69,16 @@ class _Reply:
         self._future: Future | None = None
         endpoint.node.executor.create_task(self._send, send)
 
-    def wait(self, timeout: float, cancel: threading.Event | None = None) -> Any:
+    def wait(
+        self,
+        timeout: float,
+        cancel: threading.Event | None = None,
+        heard: Callable[[], float] = lambda: 0.0,
+    ) -> Any:
         name, deadline = self._endpoint.name, time.monotonic() + timeout
         period = LIVENESS_PERIOD if cancel is None else POLL
         while not self.arrived.wait(max(0.0, min(period, deadline - time.monotonic()))):
+            deadline = max(deadline, heard() + timeout)
             _check(deadline, f"{name} did not answer within {timeout:g} s.", cancel)
             if not self._endpoint.is_served() and not self.arrived.wait(LIVENESS_PERIOD):
                 raise Failure(Code.TIMEOUT, f"{name} went away before it answered.")
@@ -131,14 +137,20 @@ class Goal:
         """Ask the server to give up. Does not block."""
         _Reply(self._action, self._handle.cancel_goal_async)
 
-    def wait(self, timeout: float, cancel: threading.Event | None = None) -> Any:
+    def wait(
+        self,
+        timeout: float,
+        cancel: threading.Event | None = None,
+        heard: Callable[[], float] = lambda: 0.0,
+    ) -> Any:
         """The outcome, which has ``status`` (action_msgs/GoalStatus) and ``result``.
 
         A goal is never left running: it is cancelled on a timeout or Ctrl-C. When ``cancel`` is
-        set, the outcome is the server's answer to that.
+        set, the outcome is the server's answer to that. ``heard`` gives the monotonic time of
+        the server's last sign of life, from which the timeout counts anew.
         """
         try:
-            return self._outcome.wait(timeout, cancel)
+            return self._outcome.wait(timeout, cancel, heard)
         except Failure as failure:
             self.cancel()
             if failure.code != Code.STOPPED:

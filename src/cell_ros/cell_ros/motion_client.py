@@ -1,6 +1,7 @@
 """The `Arm` and `Gripper` protocols over the motion node. Every call blocks its worker thread."""
 
 import threading
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,11 +17,12 @@ from cell_interfaces.srv import CheckMoves, GetGap, GetJoints
 from cell_ros import topics
 from cell_ros.answers import succeeded
 from cell_ros.calls import Action, Service
+from cell_ros.latest import Latest
 from cell_ros.moves import to_move
 
 ANSWER_TIMEOUT = 10.0
-GOAL_TIMEOUT = 120.0
-"""Wall seconds. Generous, for a slowed arm; the motion node itself notices one that stalls."""
+SILENCE_TIMEOUT = 60.0
+"""Wall seconds with no feedback. A slowed move may take any time; motion notices a stalled one."""
 
 
 class MotionClient:
@@ -51,13 +53,15 @@ class MotionClient:
     def gap(self) -> float:
         return float(succeeded(self._gap.call(GetGap.Request(), ANSWER_TIMEOUT)).gap)
 
-    def grip(self, gap: float) -> float:
-        return float(self._run(self._grip, Grip.Goal(gap=float(gap))).gap)
+    def grip(self, gap: float, width: float = 0.0) -> float:
+        return float(self._run(self._grip, Grip.Goal(gap=float(gap), width=float(width))).gap)
 
     def _run(self, action: Action, goal: Any) -> Any:
         if self._cancelled.is_set():
             raise Failure(Code.STOPPED, "The goal was cancelled before it started.")
-        outcome = action.send(goal, ANSWER_TIMEOUT).wait(GOAL_TIMEOUT, self._cancelled)
+        heard = Latest()
+        sent = action.send(goal, ANSWER_TIMEOUT, lambda _: heard.keep(time.monotonic()))
+        outcome = sent.wait(SILENCE_TIMEOUT, self._cancelled, lambda: heard.message or 0.0)
         succeeded(outcome.result)
         # A goal that the server lost comes back with a blank result, whose code reads as OK.
         if outcome.status != GoalStatus.STATUS_SUCCEEDED:

@@ -19,7 +19,7 @@ GRIPPER_CONTROLLERS = {
     "robotiq_2f85": "robotiq_gripper_controller",
     "robotiq_2f140": "robotiq_gripper_controller",
 }
-"""In the arm's controller manager, so their joints are among the arm's states."""
+"""Their joints are reported on `JOINT_STATES`, whatever the arm."""
 GRIPPER_COMMAND = {driver: f"{name}/gripper_cmd" for driver, name in GRIPPER_CONTROLLERS.items()}
 
 UR_SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"
@@ -38,6 +38,7 @@ FRANKA_SET_LOAD = "service_server/set_load"
 FRANKA_HARDWARE = "FrankaHardwareInterface"
 FRANKA_BROADCASTERS = ("joint_state_broadcaster", "franka_robot_state_broadcaster")
 FRANKA_HAND_STATES = "franka_gripper/joint_states"
+FRANKA_FINGER = "fr3_finger_joint1"
 FRANKA_GRASP = "franka_gripper/grasp"
 FRANKA_MOVE = "franka_gripper/move"
 SET_HARDWARE_STATE = "controller_manager/set_hardware_component_state"
@@ -45,7 +46,10 @@ SWITCH_CONTROLLERS = "controller_manager/switch_controller"
 
 SIMULATED_PINS = "simulator/pins"
 SIMULATED_OUTPUT = "simulator/set_output_{pin}"
-"""A digital gripper's wires in standard types, so that simulation needs no vendor's package."""
+"""A digital gripper's wires in standard types, so that simulation needs no vendor's package.
+
+The pins are the buttons of a sensor_msgs/Joy, outputs before inputs; an output is a SetBool.
+"""
 
 COLOUR_IMAGE = "camera/color/image_raw"
 CAMERA_INFO = "camera/color/camera_info"

@@ -8,11 +8,14 @@ from functools import cached_property
 
 from cell_core.errors import Code, Failure
 from cell_core.moves import JointSample, Trajectory
-from cell_core.protocols import Progress
+from cell_core.protocols import Fingers, Progress
+from cell_motion.adapters.digital import DigitalGripper
+from cell_motion.adapters.franka_hand import FrankaHand
+from cell_motion.adapters.joint_gripper import JointGripper
 from cell_sim.bodies import STEP
 from cell_sim.camera import Frame
-from cell_sim.gripper_controller import Grip
 from cell_sim.plant import Imager, Plant
+from cell_sim.tools import HandDriver, JointDriver, Valve
 from cell_sim.trajectory_controller import Goal, Outcome, Point, Rejected
 
 
@@ -49,9 +52,9 @@ class SimController:
 
     def sample(self) -> JointSample:
         with self._clock.inside() as world:
-            return world.joint_sample()
+            return world.cabinet.joint_sample()
 
-    def follow(self, trajectory: Trajectory) -> None:
+    def follow(self, trajectory: Trajectory, start: float = 0.0) -> None:
         columns = (
             trajectory.times,
             trajectory.positions,
@@ -60,7 +63,7 @@ class SimController:
         )
         with self._clock.inside() as world:
             rows = zip(*(column.tolist() for column in columns), strict=True)
-            goal = Goal(world.config.arm.joints, [Point(*row) for row in rows])
+            goal = Goal(world.config.arm.joints, [Point(*row) for row in rows], start)
             try:
                 world.follow(goal)
             except Rejected as reason:
@@ -75,22 +78,12 @@ class SimController:
             return Progress.RUNNING
         return Progress.SUCCEEDED if outcome is Outcome.SUCCEEDED else Progress.FAILED
 
+    def report(self) -> tuple[float, float] | None:
+        return self._goal.report if self._goal else None
+
     def cancel(self) -> None:
         with self._clock.inside() as world:
             world.cancel()
-
-
-class SimFingers:
-    def __init__(self, clock: SimClock) -> None:
-        self._clock = clock
-
-    def sample(self) -> tuple[float, float]:
-        with self._clock.inside() as world:
-            return world.joint_sample().stamp, world.gap
-
-    def command(self, gap: float, force: float) -> None:
-        with self._clock.inside() as world:
-            world.grip(Grip(gap, force))
 
 
 class SimCamera:
@@ -121,8 +114,22 @@ class Drivers:
     def __init__(self, world: Plant, charge: bool = True) -> None:
         self.clock = SimClock(world, charge)
         self.controller = SimController(self.clock)
-        self.fingers = SimFingers(self.clock)
+        self.robot = world.cabinet.adapter(self.clock)
+        self.fingers, self.tool = _gripper(world, self.clock)
         self.camera = SimCamera(self.clock, world)
+
+
+def _gripper(world: Plant, clock: SimClock) -> tuple[Fingers, JointDriver | HandDriver | Valve]:
+    """The adapter, and the simulated driver that is its port."""
+    tool = world.config.tool
+    if tool.wiring:
+        valve = Valve(world, tool.wiring)
+        return DigitalGripper(tool, tool.wiring, valve, clock), valve
+    if tool.driver == "franka_hand":
+        hand = HandDriver(world)
+        return FrankaHand(world.config, hand), hand
+    joint = JointDriver(world)
+    return JointGripper(tool, joint), joint
 
 
 def next_frame(world: Plant, after: float) -> tuple[int, float]:

@@ -54,6 +54,8 @@ class Hand:
         self._client, self._tool = client, tool
         self.blocked = False
         """Whether the last step pressed the hand into something, hard enough to stop the arm."""
+        self.force: Floats = np.zeros(3)
+        """On the hand from what it touched in the last step."""
         self._goal = self._previous_goal = pose
         self._turned = 0.0
         self._near: tuple[float, ...] | None = None
@@ -94,9 +96,9 @@ class Hand:
             needed = ITERATIONS_PER_SQUARE_METRE * payload.radius_of_gyration**2
             iterations = min(max(round(needed), MIN_ITERATIONS), MAX_ITERATIONS)
         client.setPhysicsEngineParameter(numSolverIterations=iterations)
-        mass = force * STEP / (speed * SATURATION_ITERATIONS)
+        self._finger_mass = force * STEP / (speed * SATURATION_ITERATIONS)
         for link in _FINGER_LINKS:
-            client.changeDynamics(self.body, link, mass=mass)
+            client.changeDynamics(self.body, link, mass=self._finger_mass)
             client.setJointMotorControl2(
                 self.body,
                 link,
@@ -132,6 +134,7 @@ class Hand:
     def feel(self, fixtures: Container[int]) -> set[tuple[str, int]]:
         """Call after each step. Gives each link that touches a body, with that body."""
         points = self._client.getContactPoints(self.body)
+        self.force = self._spring_force() if points else np.zeros(3)
         self.blocked = bool(points) and self._is_pressed()
         loose = [(point[8], point[2]) for point in points if point[2] not in fixtures]
         self._near = self._client.getBasePositionAndOrientation(min(loose)[1])[0] if loose else None
@@ -141,11 +144,15 @@ class Hand:
             if point[8] <= 0 or point[9] > 0  # distance, normal force
         }
 
+    def _spring_force(self) -> Floats:
+        lag = self._goal[:3, 3] - self._client.getBasePositionAndOrientation(self.body)[0]
+        force: Floats = -lag * (MASS + 2 * self._finger_mass) / STEP**2
+        return force
+
     def _is_pressed(self) -> bool:
         """Backing away from an obstacle is allowed, however hard it still pushes."""
-        lag = self._goal[:3, 3] - self._client.getBasePositionAndOrientation(self.body)[0]
-        onwards = lag @ (self._goal[:3, 3] - self._previous_goal[:3, 3]) > 0
-        return bool(onwards and np.linalg.norm(lag) * MASS / STEP**2 > PROTECTIVE_STOP_FORCE)
+        onwards = self.force @ (self._goal[:3, 3] - self._previous_goal[:3, 3]) < 0
+        return bool(onwards and np.linalg.norm(self.force) > PROTECTIVE_STOP_FORCE)
 
     def _renew_contacts(self, pose: Floats) -> None:
         """Find the corners of each patch of contact afresh.

@@ -1,21 +1,13 @@
 """The simulator as the drivers of the arm, the gripper and the camera."""
 
-import math
 import threading
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
 
-from control_msgs.action import FollowJointTrajectory, GripperCommand
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
-from rclpy.task import Future
 from rosgraph_msgs.msg import Clock as ClockMessage
-from sensor_msgs.msg import JointState
 
 from cell_core.errors import Code, Failure, UserError
 from cell_interfaces.srv import LoadScene
@@ -25,14 +17,11 @@ from cell_ros.calls import wait_until
 from cell_ros.camera_outlet import CameraOutlet
 from cell_ros.conversions import to_stamp
 from cell_ros.runtime import EXIT_DEADLINE, CellNode, run
-from cell_sim import messages
 from cell_sim.engines import make_plant
 from cell_sim.film import Film
-from cell_sim.gripper_controller import Grip, Verdict
-from cell_sim.plant import Plant
 from cell_sim.scenes import make_scene
+from cell_sim.serving import serve
 from cell_sim.stream import Stream
-from cell_sim.trajectory_controller import Goal, Outcome, Rejected, validate
 from cell_sim.truth import write_truth
 
 # Wall seconds.
@@ -43,9 +32,6 @@ BRAKING_TIMEOUT = 4.0
 LINGER = 0.3
 """After the arm stops, for the motion node to see that it has."""
 FILM_BUDGET = EXIT_DEADLINE * 0.6
-RESULT_LIFETIME = 10
-
-GoalT = TypeVar("GoalT", Goal, Grip)
 
 
 class SimulatorNode(CellNode):
@@ -63,19 +49,10 @@ class SimulatorNode(CellNode):
         self._film = Film(self._world, Path(film)) if film else None
 
         self._time = self.create_publisher(ClockMessage, "/clock", qos.RELIABLE)
-        self._joints = self.create_publisher(JointState, self.joint_states, qos.RELIABLE)
         has_camera = self.parameter("camera", True)
         self._outlet = CameraOutlet(self, has_depth=True) if has_camera else None
         self.create_service(LoadScene, topics.LOAD_SCENE, self._load_scene)
-        self._actions = (
-            _ArmAction(
-                self,
-                self._world,
-                FollowJointTrajectory,
-                topics.FOLLOW_TRAJECTORY[self.config.arm.family.vendor],
-            ),
-            _GripperAction(self, self._world, GripperCommand, topics.GRIPPER_COMMAND["parallel"]),
-        )
+        self._drivers = serve(self, self._world)
 
         self._ticking = threading.Lock()
         self._ticked_at = self._busy_at = time.monotonic()
@@ -101,15 +78,14 @@ class SimulatorNode(CellNode):
             now, world = time.monotonic(), self._world
             elapsed, self._ticked_at = min(now - self._ticked_at, MAX_TICK), now
             self._stream.advance(elapsed, bool(self._outlet and self._outlet.wants_images))
-            if world.controller.busy:
+            if world.controller.busy and world.cabinet.scaling:
                 self._busy_at = now
             self._time.publish(ClockMessage(clock=to_stamp(world.time)))
-            self._joints.publish(messages.joint_state(world))
+            for driver in self._drivers:
+                driver.publish()
             self._publish_frames()
             if world.at_rest != self._written_at_rest:
                 self._write_truth()
-            for action in self._actions:
-                action.report()
         finally:
             self._ticking.release()
 
@@ -143,112 +119,6 @@ class SimulatorNode(CellNode):
         self._written_at_rest = self._world.at_rest
         if self._truth:
             write_truth(self._world, self._truth)
-
-
-class _Action(ABC, Generic[GoalT]):
-    """An action whose goals are ended by a controller in the world, and reported from the tick."""
-
-    def __init__(self, node: CellNode, world: Plant, kind: type, name: str) -> None:
-        self._node, self._world = node, world
-        self._open: dict[bytes, tuple[GoalT, Future]] = {}
-        ActionServer(
-            node,
-            kind,
-            name,
-            self._execute,
-            goal_callback=self._vet,
-            handle_accepted_callback=self._accept,
-            cancel_callback=self._cancel,
-            result_timeout=RESULT_LIFETIME,
-        )
-
-    def report(self) -> None:
-        for goal, ended in self._open.values():
-            if goal.outcome and not ended.done():
-                ended.set_result(True)
-
-    def _vet(self, request: Any) -> GoalResponse:
-        try:
-            self._check(request)
-        except Rejected as reason:
-            self._node.get_logger().error(f"Rejected a goal. {reason}")
-            return GoalResponse.REJECT
-        return GoalResponse.ACCEPT
-
-    def _accept(self, handle: ServerGoalHandle) -> None:
-        self._open[_key(handle)] = self._start(handle.request), Future(executor=self._node.executor)
-        handle.execute()
-
-    def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
-        if _key(handle) in self._open and not self._open[_key(handle)][0].outcome:
-            self._stop()
-        return CancelResponse.ACCEPT
-
-    async def _execute(self, handle: ServerGoalHandle) -> Any:
-        goal, ended = self._open[_key(handle)]
-        await ended
-        del self._open[_key(handle)]
-        return self._conclude(goal, handle)
-
-    @abstractmethod
-    def _check(self, request: Any) -> None:
-        """Raises `Rejected`."""
-
-    @abstractmethod
-    def _start(self, request: Any) -> GoalT: ...
-
-    @abstractmethod
-    def _stop(self) -> None: ...
-
-    @abstractmethod
-    def _conclude(self, goal: GoalT, handle: ServerGoalHandle) -> Any:
-        """Set the status of a goal that has ended, and give its result."""
-
-
-class _ArmAction(_Action[Goal]):
-    def _check(self, request: Any) -> None:
-        validate(
-            messages.to_goal(request),
-            self._world.config.arm.joints,
-            self._world.joint_sample().stamp,
-        )
-
-    def _start(self, request: Any) -> Goal:
-        goal = messages.to_goal(request)
-        self._world.follow(goal)
-        return goal
-
-    def _stop(self) -> None:
-        self._world.cancel()
-
-    def _conclude(self, goal: Goal, handle: ServerGoalHandle) -> Any:
-        statuses = {Outcome.SUCCEEDED: handle.succeed, Outcome.CANCELED: handle.canceled}
-        outcome = cast(Outcome, goal.outcome)
-        statuses.get(outcome, handle.abort)()
-        return messages.trajectory_result(outcome)
-
-
-class _GripperAction(_Action[Grip]):
-    def _check(self, request: Any) -> None:
-        if not math.isfinite(request.command.position):
-            raise Rejected(f"The fingers cannot go to {request.command.position}.")
-
-    def _start(self, request: Any) -> Grip:
-        grip = messages.to_grip(request)
-        self._world.grip(grip)
-        return grip
-
-    def _stop(self) -> None:
-        self._world.cancel_grip()
-
-    def _conclude(self, goal: Grip, handle: ServerGoalHandle) -> Any:
-        statuses = {Verdict.REACHED: handle.succeed, Verdict.CANCELED: handle.canceled}
-        statuses.get(cast(Verdict, goal.outcome), handle.abort)()
-        return messages.grip_result(goal, self._world.gap)
-
-
-def _key(handle: ServerGoalHandle) -> bytes:
-    return bytes(handle.goal_id.uuid)
 
 
 def main() -> None:

@@ -15,7 +15,9 @@ from cell_core.moves import JointSample
 from cell_core.parts import Part
 from cell_geometry.kinematics import Kinematics
 from cell_sim.bodies import STEP, STILL_TIME
+from cell_sim.cabinets import CABINETS
 from cell_sim.camera import Frame
+from cell_sim.force_sensor import ForceSensor
 from cell_sim.gripper_controller import Grip, GripperController, Verdict
 from cell_sim.scenes import Scene, make_scene
 from cell_sim.state import Collision, PartTruth, State
@@ -41,9 +43,13 @@ class Plant(ABC):
         self.time = 0.0
         arm = config.arm
         self.controller = TrajectoryController(arm.joints, np.array(arm.viewing_joints))
+        self.force_sensor = ForceSensor(config, self.kinematics)
+        self.cabinet = CABINETS[arm.family.vendor](self)
         self.watchers: list[Callable[[], None]] = []
         """Called at short intervals while anything moves."""
-        self._gripper = GripperController()
+        self.followers: list[Callable[[], None]] = []
+        """Called after every step, and after each stretch of rest."""
+        self._gripper = GripperController(robotiq=config.tool.linkage is not None)
         self._steps = 0
         bare = config.simulation.model_copy(update={"distractors": 0})
         self.load(make_scene(config.model_copy(update={"simulation": bare}), (), seed=0))
@@ -62,7 +68,9 @@ class Plant(ABC):
         self.gap, self.gap_velocity = self.config.tool.stroke, 0.0
         self.collisions: list[Collision] = []
         """Since the scene was loaded; one entry each time a contact begins."""
-        self.controller.hold(joints)
+        self.controller.activate(joints)
+        self.cabinet.restore()
+        self.force_sensor.restart(joints)
         self._gripper.end(Verdict.PREEMPTED)
         self._last_motion = -math.inf
         self._lay_out(joints)
@@ -76,6 +84,8 @@ class Plant(ABC):
             else:
                 self._step()
             self._gripper.update(self._stamp, self.gap, self.gap_velocity)
+            for follower in self.followers:
+                follower()
 
     @property
     def at_rest(self) -> bool:
@@ -84,11 +94,15 @@ class Plant(ABC):
 
     def follow(self, goal: Goal) -> None:
         """Raises `Rejected` where the real controller would reject the goal."""
-        self.controller.accept(goal, self.joint_sample())
+        self.controller.accept(goal, self._stamp)
         self._wake()
 
     def cancel(self) -> None:
         self.controller.cancel(self.joint_sample())
+
+    def disturb(self) -> None:
+        """Something other than a command may set things moving."""
+        self._wake()
 
     def grip(self, grip: Grip) -> None:
         """A force of 0 stands for the tool's own, which is also the most that it gives."""
@@ -146,6 +160,10 @@ class Plant(ABC):
     def _object_poses(self) -> tuple[Floats | None, ...]:
         """As `State.poses`."""
 
+    def _contact_force(self) -> Floats:
+        """On the gripper from other bodies in the last step, in the world's frame."""
+        return np.zeros(3)
+
     @property
     def _stamp(self) -> float:
         return self._steps * STEP
@@ -159,10 +177,14 @@ class Plant(ABC):
     def _step(self) -> None:
         measured = self.joint_sample()
         self._steps += 1
-        self.controller.update(self._stamp, measured)
-        gap = self._simulate(self.controller.reference)
+        self.controller.update(self._stamp, measured, self.cabinet.scaling)
+        held = self.cabinet.held
+        gap = self._simulate(self.controller.reference if held is None else held)
+        self.force_sensor.record(self.joint_sample().positions, self._contact_force())
         self.gap, self.gap_velocity = gap, (gap - self.gap) / STEP
-        if self.controller.busy or abs(self.gap_velocity) > STILL_GAP_SPEED:
+        if (self.controller.busy and self.cabinet.scaling) or abs(
+            self.gap_velocity
+        ) > STILL_GAP_SPEED:
             self._wake()
 
     def _note(

@@ -1,5 +1,9 @@
-"""ros2_control's joint_trajectory_controller, with the tolerances that the UR driver gives it."""
+"""ros2_control's joint_trajectory_controller, with the settings that the cell gives it.
 
+It leads in to a trajectory from its last command, and ramps down when a goal is cut short.
+"""
+
+import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +13,13 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.moves import JointSample
+from cell_sim.bodies import STEP
 
+# The UR driver's stock tolerances, which config/drivers gives to the FR3 too.
 PATH_TOLERANCE = 0.2
 GOAL_TOLERANCE = 0.1
 STOPPED_VELOCITY = 0.2
+DECELERATION = 10.0
 MAX_FINAL_VELOCITY = float(np.finfo(np.float32).eps)
 
 
@@ -51,6 +58,8 @@ class Goal:
     """How long after its end the goal may take to be met; 0 is without limit."""
     outcome: Outcome | None = None
     """Set by the controller when the goal ends."""
+    report: tuple[float, float] | None = None
+    """The last update's stamp, and how far the controller's own clock then was into the goal."""
 
 
 def validate(goal: Goal, joints: Sequence[str], now: float) -> None:
@@ -79,46 +88,79 @@ class TrajectoryController:
         self.joints = joints
         self.reference = positions
         """The positions that the servos are told to reach."""
+        self.active = True
         self._run: _Run | None = None
 
     @property
     def busy(self) -> bool:
         return self._run is not None
 
-    def accept(self, goal: Goal, measured: JointSample) -> None:
-        """Discard any running trajectory, and lead in to the new one from the measured state."""
-        validate(goal, self.joints, measured.stamp)
-        self._end(Outcome.PREEMPTED, measured.positions)
-        self._run = _Run(goal, self.joints, measured)
+    def vet(self, goal: Goal, now: float) -> None:
+        if not self.active:
+            raise Rejected("The controller is not active.")
+        validate(goal, self.joints, now)
+
+    def accept(self, goal: Goal, now: float) -> None:
+        """Discard any running trajectory. The new one begins with the next update."""
+        self.vet(goal, now)
+        self._begin(goal, now, Outcome.PREEMPTED)
 
     def cancel(self, measured: JointSample) -> None:
-        self._end(Outcome.CANCELED, measured.positions)
+        if self._run is not None and not self._run.holding:
+            self._ramp_down(Outcome.CANCELED, measured)
 
-    def hold(self, positions: Floats) -> None:
-        """As when the controller is deactivated and activated again."""
-        self._end(Outcome.PREEMPTED, positions)
-        self.reference = positions
+    def deactivate(self) -> None:
+        self._end(Outcome.PREEMPTED)
+        self.active = False
 
-    def update(self, now: float, measured: JointSample) -> None:
+    def activate(self, positions: Floats) -> None:
+        self._end(Outcome.PREEMPTED)
+        self.reference, self.active = positions, True
+
+    def update(self, now: float, measured: JointSample, scaling: float = 1.0) -> None:
+        """Once every step. Like the real one, it commands what is due a whole step later."""
         run = self._run
         if run is None:
             return
-        self.reference = run.sample(now)
+        run.tick(now, scaling)
+        self.reference = run.state(run.clock + STEP)[0]
+        if run.holding:
+            if run.clock >= run.end:
+                self._run = None
+            return
         error = np.abs(self.reference - measured.positions)
-        if now < run.end:
+        if run.clock < run.end:
             if not (error <= run.path_tolerance).all():
-                self._end(Outcome.PATH_TOLERANCE_VIOLATED, measured.positions)
+                self._ramp_down(Outcome.PATH_TOLERANCE_VIOLATED, measured)
         elif (error <= run.goal_tolerance).all() and (
             np.abs(measured.velocities) <= STOPPED_VELOCITY
         ).all():
-            self._end(Outcome.SUCCEEDED, self.reference)
-        elif 0 < run.goal.goal_time < now - run.end:
-            self._end(Outcome.GOAL_TOLERANCE_VIOLATED, measured.positions)
+            self._end(Outcome.SUCCEEDED)
+        elif 0 < run.goal.goal_time < run.clock - run.end:
+            self._ramp_down(Outcome.GOAL_TOLERANCE_VIOLATED, measured)
 
-    def _end(self, outcome: Outcome, hold: Floats) -> None:
+    def _begin(self, goal: Goal, now: float, outcome: Outcome, holding: bool = False) -> None:
+        last = np.array([self.reference, *np.zeros((2, len(self.joints)))])
+        if (run := self._run) is not None:
+            last = run.state(run.clock + STEP, 3) if run.goal.report else run.before
+        self._end(outcome)
+        self._run = _Run(goal, self.joints, now, last, holding)
+
+    def _ramp_down(self, outcome: Outcome, measured: JointSample) -> None:
+        """Each joint by itself, and from its measured state, so the command steps back to that."""
+        braking = -np.sign(measured.velocities) * DECELERATION
+        durations = np.abs(measured.velocities) / DECELERATION
+        points = []
+        for step in range(math.ceil(durations.max() / STEP) + 1):
+            time = np.minimum(step * STEP, durations)
+            positions = measured.positions + (measured.velocities + braking * time / 2) * time
+            points.append(Point(step * STEP, positions.tolist()))
+        self._begin(Goal(self.joints, points), measured.stamp, outcome, holding=True)
+        self.reference = measured.positions
+
+    def _end(self, outcome: Outcome) -> None:
         if self._run is not None:
-            self._run.goal.outcome = outcome
-            self._run, self.reference = None, hold
+            self._run.goal.outcome, self._run = outcome, None
 
 
 # Coefficients of s^0, s^1, ... for 0 <= s <= 1, from the values at s = 0 and then those at s = 1.
@@ -138,35 +180,57 @@ _HERMITE: dict[int, Floats] = {
     ),
 }
 _POWERS = np.arange(6)
+# The n-th derivative of s^p is _FALLING[n, p] * s^_LOWERED[n, p].
+_FALLING = np.array([[math.perm(power, order) for power in range(6)] for order in range(3)])
+_LOWERED = np.maximum(_POWERS - _POWERS[:3, None], 0)
 
 
 class _Run:
-    """An accepted goal, on the controller's clock and in its joint order."""
+    """An accepted goal, on the controller's own clock and in its joint order."""
 
-    def __init__(self, goal: Goal, joints: Sequence[str], measured: JointSample) -> None:
-        self.goal = goal
+    def __init__(
+        self,
+        goal: Goal,
+        joints: Sequence[str],
+        now: float,
+        before: Floats,
+        holding: bool,
+    ) -> None:
+        """`before` is the last command with its derivatives. Nothing judges a `holding` run."""
+        self.goal, self.before, self.holding = goal, before, holding
         order = [list(goal.joints).index(name) for name in joints]
-        start = goal.stamp or measured.stamp
-        self._times = [start + point.time for point in goal.points]
+        self.clock = now + STEP
+        """Starts at the real time of the first update, and then follows the speed scaling."""
+        self._start = goal.stamp or self.clock
+        self._times = [self._start + point.time for point in goal.points]
         self._knots = [_derivatives(point)[:, order] for point in goal.points]
-        if self._times[0] > measured.stamp:
-            self._times.insert(0, measured.stamp)
-            self._knots.insert(0, np.array([measured.positions, measured.velocities]))
+        if self._times[0] > self.clock:
+            self._times.insert(0, now)
+            self._knots.insert(0, before)
         self.end = self._times[-1]
         self.path_tolerance = _tolerances(goal.path_tolerance, joints, PATH_TOLERANCE)
         self.goal_tolerance = _tolerances(goal.goal_tolerance, joints, GOAL_TOLERANCE)
 
-    def sample(self, now: float) -> Floats:
-        after = bisect_right(self._times, now)
+    def tick(self, now: float, scaling: float) -> None:
+        if self.goal.report:
+            self.clock += (now - self.goal.report[0]) * scaling
+        self.goal.report = now, self.clock - self._start
+
+    def state(self, time: float, rows: int = 1) -> Floats:
+        """The position, and after it as many of its derivatives as make up `rows`."""
+        after = bisect_right(self._times, time)
         if after == len(self._times):
-            return np.array(self._knots[-1][0])
+            return np.outer(_POWERS[:rows] == 0, self._knots[-1][0])
         begin, span = self._times[after - 1], self._times[after] - self._times[after - 1]
         first, second = self._knots[after - 1], self._knots[after]
         given = min(len(first), len(second))
-        weights = ((now - begin) / span) ** _POWERS[: 2 * given] @ _HERMITE[given]
-        weights = weights.reshape(2, given) * span ** _POWERS[:given]
-        position: Floats = weights[0] @ first[:given] + weights[1] @ second[:given]
-        return position
+        scales = span ** _POWERS[:given, None]
+        ends = np.concatenate([first[:given] * scales, second[:given] * scales])
+        basis = _FALLING[:rows] * ((time - begin) / span) ** _LOWERED[:rows]
+        state: Floats = (
+            basis[:, : 2 * given] @ _HERMITE[given] @ ends / span ** _POWERS[:rows, None]
+        )
+        return state
 
 
 def _derivatives(point: Point) -> Floats:

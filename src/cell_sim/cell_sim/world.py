@@ -7,6 +7,7 @@ from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.moves import JointSample
 from cell_core.parts import Mesh, Part
+from cell_core.poses import planar
 from cell_geometry.robot import FINGERS, fixtures
 from cell_sim.arm import Links, Servos
 from cell_sim.bodies import GRAVITY, STEP, LooseObject, add_fixture
@@ -68,7 +69,7 @@ class World(Plant):
         self._fixtures = {add_fixture(client, block): block.name for block in fixtures(config)}
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
-        self._hand = Hand(client, config.tool, self._tool_pose, self.gap)
+        self._hand = Hand(client, config.tool, self._hand_pose(), self.gap)
         self._hand_contacts: set[tuple[str, str]] = set()
         self._link_contacts: set[tuple[str, str]] = set()
         self._first_step = self._steps
@@ -111,13 +112,14 @@ class World(Plant):
         if servos.moving:
             self._tool_pose = self.kinematics.tool_pose(servos.positions)
         self._hand.head_for(
-            self._tool_pose, closing=self.gap_velocity < -self.config.tool.speed / 2
+            self._hand_pose(), closing=self.gap_velocity < -self.config.tool.speed / 2
         )
         self._client.stepSimulation()
 
         touching = self._hand.feel(self._fixtures)
         if servos.moving and self._hand.blocked:
             servos.positions, servos.halted = before, True
+            self.cabinet.collide()
             self._tool_pose = self.kinematics.tool_pose(servos.positions)
         forbidden = {
             (link, self._names[body])
@@ -131,6 +133,14 @@ class World(Plant):
             self._watch()
         return self._hand.gap
 
+    def _hand_pose(self) -> Floats:
+        """A Robotiq's fingers draw back as they open. Here the whole hand does."""
+        shortfall = self.config.tool.shortfall(self.gap)
+        return self._tool_pose @ planar(0, 0, -shortfall, 0) if shortfall else self._tool_pose
+
+    def _contact_force(self) -> Floats:
+        return self._hand.force
+
     def _watch(self) -> None:
         for item in self._objects:
             if item.present:
@@ -141,6 +151,7 @@ class World(Plant):
         touching = self._links.touching(self._names)
         if touching - self._link_contacts:
             self._servos.halted = True
+            self.cabinet.collide()
         self._link_contacts = self._note(touching, self._link_contacts)
         for watcher in self.watchers:
             watcher()

@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+import yaml
 from scipy.interpolate import BPoly
 
 from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
 from cell_core.moves import JointSample, Trajectory
 from cell_core.protocols import Progress
+from cell_ros import topics
 from cell_sim import drivers
+from cell_sim import trajectory_controller as jtc
+from cell_sim.bodies import STEP
 from cell_sim.gripper_controller import Grip, Verdict
 from cell_sim.trajectory_controller import Goal, Outcome, Point, Rejected, TrajectoryController
 
@@ -41,7 +45,7 @@ def turned(world):
 )
 def test_bad_goals_are_rejected(goal):
     with pytest.raises(Rejected):
-        TrajectoryController(UR.joints, ZERO).accept(goal, JointSample(10, ZERO, ZERO))
+        TrajectoryController(UR.joints, ZERO).accept(goal, 10)
 
 
 @pytest.mark.parametrize("given", [1, 2, 3])
@@ -51,11 +55,11 @@ def test_interpolation_matches_scipy_in_any_joint_order(given):
     times = [0, 0.7, 2]
     points = [Point(time, *knot[:, ::-1].tolist()) for time, knot in zip(times, knots, strict=True)]
     controller = TrajectoryController(UR.joints, ZERO)
-    controller.accept(Goal(UR.joints[::-1], points), JointSample(5, ZERO, ZERO))
+    controller.accept(Goal(UR.joints[::-1], points), 5 - STEP)
     curve = BPoly.from_derivatives(times, knots)
     for time in np.linspace(0, 1.9, 9):
         controller.update(5 + time, JointSample(5 + time, curve(time), ZERO))
-        assert controller.reference == pytest.approx(curve(time))
+        assert controller.reference == pytest.approx(curve(time + STEP))
 
 
 def test_the_arm_lags_and_succeeds_before_it_has_arrived(rig):
@@ -68,25 +72,42 @@ def test_the_arm_lags_and_succeeds_before_it_has_arrived(rig):
     assert rig.world.at_rest
 
 
-def test_a_new_goal_starts_from_the_measured_state(rig):
+def test_a_new_goal_leads_in_from_the_last_command(rig):
     first = swing(rig.world, 2, 1)
     rig.world.advance(0.5)
     ahead, measured = rig.world.controller.reference[5], rig.world.joint_sample().positions[5]
     swing(rig.world, 0, 1)
-    rig.world.advance(0.004)
+    rig.world.advance(STEP)
     assert first.outcome is Outcome.PREEMPTED
     assert ahead - measured > 0.02
-    assert rig.world.controller.reference[5] == pytest.approx(measured)
+    assert rig.world.controller.reference[5] == pytest.approx(ahead, abs=0.001)
 
 
-def test_cancel_holds_at_once(rig):
+def test_cancel_ramps_down_from_the_measured_state(rig):
     goal = swing(rig.world, 2, 1)
     rig.world.advance(0.5)
     before = turned(rig.world)
     rig.world.cancel()
     rig.world.advance(1)
     assert goal.outcome is Outcome.CANCELED
-    assert turned(rig.world) == before
+    distance = 2**2 / (2 * jtc.DECELERATION)
+    assert turned(rig.world) == pytest.approx(before + distance, abs=0.002)
+
+
+@pytest.mark.parametrize("vendor", topics.ARM_CONTROLLERS)
+def test_the_settings_are_those_of_the_real_controller(config_path, vendor):
+    file = yaml.safe_load((config_path.parent / f"drivers/{vendor}_controllers.yaml").read_text())
+    real = file[topics.ARM_CONTROLLERS[vendor]]["ros__parameters"]
+    assert real["interpolate_from_desired_state"]
+    assert real["constraints"].pop("decelerate_on_cancel")
+    # What the UR's file leaves out, its driver's own file sets to these values.
+    assert real["constraints"].pop("stopped_velocity_tolerance", 0.2) == jtc.STOPPED_VELOCITY
+    for joint in real["constraints"].values():
+        assert {"trajectory": 0.2, "goal": 0.1} | joint == {
+            "trajectory": jtc.PATH_TOLERANCE,
+            "goal": jtc.GOAL_TOLERANCE,
+            "max_deceleration_on_cancel": jtc.DECELERATION,
+        }
 
 
 @pytest.mark.parametrize(

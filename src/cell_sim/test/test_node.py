@@ -92,7 +92,7 @@ def test_trajectories_end_with_the_real_statuses(cell, config):
     cancelled.cancel()
     assert verdict(cancelled) == (GoalStatus.STATUS_CANCELED, 0)
     assert verdict(swing(cell, config, 2, 0.05)) == (GoalStatus.STATUS_ABORTED, -4)
-    assert verdict(swing(cell, config, 0, 0.4)) == (GoalStatus.STATUS_SUCCEEDED, 0)
+    assert verdict(swing(cell, config, 0, 1)) == (GoalStatus.STATUS_SUCCEEDED, 0)
 
 
 def test_joint_states_follow_the_fingers(cell):

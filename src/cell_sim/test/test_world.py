@@ -12,6 +12,7 @@ from cell_core.parts import POINTING_DOWN, Mesh
 from cell_core.poses import from_rpy, planar
 from cell_core.protocols import Progress
 from cell_sim.bodies import mass_properties
+from cell_sim.gripper_controller import Grip
 from cell_sim.scenes import make_scene
 from cell_sim.truth import read_truth, write_truth
 from cell_sim.world import World
@@ -59,7 +60,7 @@ def test_too_little_force_does_not_lift(rig, parts):
     rest = rig.lay_out("block")
     tool = rest @ grasp_of(parts["block"]).rest_from_tool
     rig.descend(tool)
-    rig.drivers.fingers.command(0, 0.3)  # the block weighs 0.95 N
+    rig.world.grip(Grip(0, 0.3))  # the block weighs 0.95 N
     rig.world.advance(1.5)
     rig.go(UP @ tool)
     assert rig.world.truth()[0].world_from_mesh[2, 3] < 0.02

@@ -1,13 +1,24 @@
 """The gripper: its shape, its strength and its driver."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
+from typing_extensions import Self
 
 from cell_core.config.space import Pose, Size
 from cell_core.documents import Section
+from cell_core.linkage import LINKAGES, Linkage
 
 Driver = Literal["parallel", "robotiq_2f85", "robotiq_2f140", "franka_hand", "digital"]
+PINS = 18
+Pin = Annotated[int, Field(ge=0, lt=PINS)]
+"""As the UR driver numbers them: standard 0 to 7, configurable 8 to 15, the tool's 16 and 17."""
+
+# Boxes around robotiq_description's meshes at every gap, with the 11 mm coupling.
+SHAPES: dict[str, dict[str, Any]] = {
+    "robotiq_2f85": {"body": (0.155, 0.075, 0.136), "finger": (0.026, 0.027, 0.038)},
+    "robotiq_2f140": {"body": (0.21, 0.085, 0.187), "finger": (0.032, 0.03, 0.06)},
+}
 
 
 class Jaws(Section):
@@ -26,9 +37,87 @@ class Jaws(Section):
     """Between each open finger and the part."""
 
 
+class Wiring(Section):
+    """Of a digital gripper. Each pin is high for what its name says."""
+
+    close_output: Pin | None = None
+    open_output: Pin | None = None
+    gripped_input: Pin | None = None
+    """The fingers rest on a part."""
+    opened_input: Pin | None = None
+    closed_input: Pin | None = None
+    """The fingers have met, with nothing between them."""
+
+    @property
+    def outputs(self) -> list[int]:
+        return [pin for pin in (self.close_output, self.open_output) if pin is not None]
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if self.close_output == self.open_output:
+            raise ValueError("give close_output, open_output or both, on different pins")
+        given = (self.gripped_input, self.opened_input, self.closed_input)
+        inputs = [pin for pin in given if pin is not None]
+        if len(set(inputs)) < len(inputs):
+            raise ValueError("give each input a pin of its own")
+        if self.closed_input is not None and self.opened_input is None:
+            raise ValueError(
+                "closed_input needs opened_input too, or fingers that never moved would count "
+                "as holding a part"
+            )
+        return self
+
+
 class ToolConfig(Jaws):
     driver: Driver = "parallel"
+    wiring: Wiring | None = None
     mount: Pose = Pose(xyz=(0.0, 0.0, 0.0))
     """Of the gripper's body, in the flange's frame."""
     mass: PositiveFloat = 1.0
     """Of all that the flange carries, kg."""
+    centre_of_mass: tuple[float, float, float] | None = None
+    """In the flange's frame; the middle of the body if not given."""
+
+    @property
+    def payload(self) -> tuple[float, tuple[float, ...]] | None:
+        """The mass and its centre, if stated: a default must not overwrite the robot's setting."""
+        if "mass" not in self.model_fields_set:
+            return None
+        middle = self.mount.matrix @ (0, 0, self.body[2] / 2, 1)
+        return self.mass, self.centre_of_mass or tuple(middle[:3].tolist())
+
+    @property
+    def linkage(self) -> Linkage | None:
+        return LINKAGES.get(self.driver)
+
+    @property
+    def opens_fully(self) -> bool:
+        """Whether the fingers can stop only on a part or at the ends of their stroke."""
+        return self.driver == "digital"
+
+    @property
+    def resolution(self) -> float:
+        """Of the measured gap."""
+        return self.linkage.resolution if self.linkage else 0.0
+
+    def shortfall(self, gap: float) -> float:
+        """How much shorter the fingers are at this gap than `finger` says."""
+        return self.linkage.shortfall(gap) if self.linkage else 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_shape(cls, values: Any) -> Any:
+        driver = str(values.get("driver")) if isinstance(values, dict) else ""
+        if driver not in SHAPES:
+            return values
+        return {"stroke": LINKAGES[driver].stroke, **SHAPES[driver], **values}
+
+    @model_validator(mode="after")
+    def _suits_the_driver(self) -> Self:
+        if self.driver == "digital" and self.wiring is None:
+            raise ValueError("a digital gripper needs its wiring, such as {close_output: 16}")
+        if self.driver != "digital" and self.wiring is not None:
+            raise ValueError(f"wiring is for driver: digital, but the driver is {self.driver}")
+        if self.linkage and self.stroke > self.linkage.stroke:
+            raise ValueError(f"the stroke of a {self.driver} is at most {self.linkage.stroke} m")
+        return self
