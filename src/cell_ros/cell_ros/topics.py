@@ -19,7 +19,7 @@ GRIPPER_CONTROLLERS = {
     "robotiq_2f85": "robotiq_gripper_controller",
     "robotiq_2f140": "robotiq_gripper_controller",
 }
-"""Their joints are reported on `JOINT_STATES`, whatever the arm."""
+"""Their joints are reported on the same topic as the arm's."""
 GRIPPER_COMMAND = {driver: f"{name}/gripper_cmd" for driver, name in GRIPPER_CONTROLLERS.items()}
 
 UR_SPEED_SCALING = "speed_scaling_state_broadcaster/speed_scaling"

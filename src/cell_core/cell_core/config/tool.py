@@ -91,6 +91,11 @@ class ToolConfig(Jaws):
         return LINKAGES.get(self.driver)
 
     @property
+    def joint(self) -> str:
+        """The one that a ros2_control gripper controller moves."""
+        return self.linkage.joint if self.linkage else "left_finger_joint"
+
+    @property
     def opens_fully(self) -> bool:
         """Whether the fingers can stop only on a part or at the ends of their stroke."""
         return self.driver == "digital"

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from cell_core.config import ToolConfig
 from cell_core.errors import Code, Failure
-from cell_geometry.robot import FINGER_JOINTS
 
 
 class JointPort(Protocol):
@@ -14,10 +13,6 @@ class JointPort(Protocol):
 
     def send(self, position: float, effort: float, velocity: float) -> None:
         """Returns once the goal is accepted."""
-
-
-def gripper_joint(tool: ToolConfig) -> str:
-    return tool.linkage.joint if tool.linkage else FINGER_JOINTS[0]
 
 
 class JointGripper:

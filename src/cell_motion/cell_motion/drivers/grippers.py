@@ -7,7 +7,6 @@ from std_srvs.srv import SetBool
 from cell_core.config.tool import PINS, Wiring
 from cell_core.errors import Code, Failure
 from cell_motion.adapters.digital import Pins
-from cell_motion.adapters.joint_gripper import gripper_joint
 from cell_motion.drivers.sensors import Joints, silence
 from cell_motion.drivers.trajectory import TIMEOUT
 from cell_ros import topics
@@ -29,9 +28,8 @@ class GripperAction:
 
     def __init__(self, node: CellNode, name: str) -> None:
         self._node, self._name = node, node.resolve_topic_name(node.driver_name(name))
-        self._joint = gripper_joint(node.config.tool)
-        states = node.driver_name(topics.JOINT_STATES)
-        self.position = Joints(node, states, [self._joint], Code.GRIPPER_FAULT).position
+        self._joint = node.config.tool.joint
+        self.position = Joints(node, node.joint_states, [self._joint], Code.GRIPPER_FAULT).position
         self._client: tuple[type, Action] | None = None
 
     def send(self, position: float, effort: float, velocity: float) -> None:

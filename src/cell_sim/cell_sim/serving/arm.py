@@ -39,32 +39,34 @@ class ArmTopics:
         def publisher(kind: type, topic: str) -> Any:
             return node.create_publisher(kind, node.driver_name(topic), qos.RELIABLE)
 
-        self._all_joints = publisher(JointState, topics.JOINT_STATES)
+        self._joints = publisher(JointState, topics.ARM_STATES[vendor])
         self._wrench = publisher(WrenchStamped, topics.WRENCH[vendor])
         is_ur = vendor == "ur"
-        self._arm_joints = None if is_ur else publisher(JointState, topics.ARM_STATES[vendor])
+        self._merged = None if is_ur else publisher(JointState, topics.JOINT_STATES)
         self._scaling = publisher(Float64, topics.UR_SPEED_SCALING) if is_ur else None
 
     def publish(self) -> None:
         cabinet = self._plant.cabinet
-        arm = cabinet.joint_sample()
+        arm, (stamp, position) = cabinet.joint_sample(), self._fingers.position()
+        joints = dict.fromkeys(self._finger_joints, (position, self._fingers.velocity()))
+        if arm.stamp < stamp:  # The arm's driver has gone silent.
+            self._joints.publish(self._joint_state(stamp, joints))
+            return
         states = zip(arm.positions.tolist(), arm.velocities.tolist(), strict=True)
-        joints = dict(zip(self._family.joints, states, strict=True))
-        stamp, position = self._fingers.position()
-        fingers = dict.fromkeys(self._finger_joints, (position, self._fingers.velocity()))
-        self._all_joints.publish(self._joint_state(stamp, joints | fingers))
-        if arm.stamp < stamp:
-            return  # The arm's driver has gone silent.
-        if self._arm_joints:
-            self._arm_joints.publish(self._joint_state(stamp, joints))
+        message = self._joint_state(
+            stamp, joints | dict(zip(self._family.joints, states, strict=True))
+        )
+        self._joints.publish(message)
+        if self._merged:
+            self._merged.publish(message)
         if self._scaling:
             self._scaling.publish(Float64(data=100.0 * cabinet.scaling))
         if self._wrench.get_subscription_count():
             sample = cabinet.force()
-            message = WrenchStamped(header=to_header(sample.stamp, self._family.flange))
-            force = message.wrench.force
+            wrench = WrenchStamped(header=to_header(sample.stamp, self._family.flange))
+            force = wrench.wrench.force
             force.x, force.y, force.z = sample.forces[-1].tolist()
-            self._wrench.publish(message)
+            self._wrench.publish(wrench)
 
     def _joint_state(self, stamp: float, joints: dict[str, tuple[float, float]]) -> JointState:
         """In alphabetical order, as the real broadcaster sends them, and not along the arm."""
