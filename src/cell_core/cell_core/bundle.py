@@ -56,7 +56,7 @@ def write_parts(
                 "resting_poses": [asdict(pose) for pose in part.resting_poses],
             }
         )
-    jaws = tool.model_dump(include=set(Jaws.model_fields))
+    jaws = tool.model_dump(include={*Jaws.model_fields, "driver", "wiring"}, exclude_none=True)
     manifest = {"format": FORMAT, "record": record, "tool": jaws, "parts": entries}
     (folder / GEOMETRY).write_bytes(save(arrays))
     (folder / MANIFEST).write_text(json.dumps(manifest, default=lambda value: value.tolist()))

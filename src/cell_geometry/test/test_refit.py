@@ -75,7 +75,10 @@ def test_a_part_that_cannot_be_held_is_refused(teach, fit, tool, why):
 
 def test_a_gripper_that_only_opens_fully_comes_down_clear_of_the_part(teach, fit):
     fork = Manifold.cube((90, 90, 12)) - Manifold.cube((80, 50, 12)).translate((10, 10, 0))
-    bundle, tool = teach(fork), ToolConfig(stroke=0.11, driver="digital")
+    bundle, tool = (
+        teach(fork),
+        ToolConfig(stroke=0.11, driver="digital", wiring={"close_output": 0}),
+    )
     part, pose = bundle.parts["part"], fit(bundle, tool)[0]
     solid = Manifold.batch_boolean([Manifold.hull_points(p) for p in part.pieces], OpType.Add)
     solid = solid.transform(pose.rest_from_mesh[:3])
@@ -86,6 +89,18 @@ def test_a_gripper_that_only_opens_fully_comes_down_clear_of_the_part(teach, fit
             place = (side * (tool.stroke + tool.finger[0]) / 2, 0, -tool.finger[2] / 2)
             finger = Manifold.cube(tool.finger, True).translate(place)
             assert (finger.transform(grasp.rest_from_tool[:3]) ^ solid).is_empty()
+
+
+def test_a_linkage_holds_only_what_its_shortened_fingers_reach(teach, fit):
+    robotiq = ToolConfig(driver="robotiq_2f85")
+    rigid = robotiq.model_copy(update={"driver": "parallel"})
+    bundle = teach(Manifold.cube((70, 30, 7)), tool=rigid)
+    widths = [
+        {round(grasp.width, 3) for grasp in fit(bundle, tool)[0].grasps}
+        for tool in (rigid, robotiq)
+    ]
+    assert widths == [{0.03, 0.07}, {0.03}]
+    assert teach(BAR, tool=robotiq).tool.linkage is robotiq.linkage
 
 
 def test_the_taught_gripper_costs_nothing():

@@ -6,13 +6,13 @@ from cell_core.bundle import Bundle
 from cell_core.config import CellConfig, ToolConfig
 from cell_core.errors import UserError
 
-SHAPE = ("stroke", "finger", "clearance")
+SHAPE = ("stroke", "finger", "clearance", "linkage", "opens_fully")
 STRENGTH = ("force", "friction")
 
 
 def fit_to_tool(bundle: Bundle, config: CellConfig) -> Bundle:
     """Grasps made for other fingers could drive these into the part, or drop it."""
-    if _serves(bundle, config.tool):
+    if _serves(bundle.tool, config.tool):
         return bundle
     # It takes long to import, and a cell with the taught gripper does without it.
     from cell_geometry.cad.regrasp import regrasped
@@ -28,13 +28,8 @@ def fit_to_tool(bundle: Bundle, config: CellConfig) -> Bundle:
     return replace(bundle, parts=parts, tool=config.tool)
 
 
-def _serves(bundle: Bundle, actual: ToolConfig) -> bool:
+def _serves(taught: ToolConfig, actual: ToolConfig) -> bool:
     """Whether all that decides a grasp is the same or better."""
-    taught = bundle.tool
-    poses = [pose for part in bundle.parts.values() for pose in part.resting_poses]
-    opens_partly = any(grasp.opening < taught.stroke for pose in poses for grasp in pose.grasps)
-    if opens_partly and actual.driver == "digital":
-        return False
     return all(getattr(actual, key) == getattr(taught, key) for key in SHAPE) and all(
         getattr(actual, key) >= getattr(taught, key) for key in STRENGTH
     )

@@ -9,7 +9,7 @@ it, z up. Metres and newtons.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -107,13 +107,21 @@ class Approach:
         opening = 2 * (max(end - u, u - start) + tool.clearance)
         if opening > tool.stroke + TOUCH:
             return Fault.TOO_WIDE
-        if tool.driver == "digital":  # It stops nowhere between open and closed.
+        if tool.opens_fully:
             opening, reach = tool.stroke, tool.stroke / 2 + tool.finger[0] + MARGIN
             if any(u - reach < last < start or end < first < u + reach for first, last in runs):
                 return Fault.TOO_WIDE
 
         near, far = self._contact(points, v, -1), self._contact(points, v, 1)
         width = far.u - near.u
+        # Fingers on a linkage are shorter the wider they stand, and hold only what they reach.
+        if shortfall := tool.shortfall(width):
+            pads = self._tip + shortfall
+            if min(near.high[1], far.high[1]) < pads + MIN_DEPTH:
+                return Fault.NOTHING_BETWEEN
+            near, far = (
+                replace(side, low=np.maximum(side.low, [-np.inf, pads])) for side in (near, far)
+            )
         low, high = np.maximum(near.low, far.low), np.minimum(near.high, far.high)
         # Patches that miss each other make a couple, which only friction resists.
         skew = np.linalg.norm(np.maximum(low - high, 0)) / max(width, TOUCH)
