@@ -1,6 +1,7 @@
 """Stopping without leaving a path that has been checked."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def braking(arm: ArmConfig, trajectory: Trajectory, phase: float) -> Trajectory:
     """
     spline = Spline(trajectory)
     points = list(spline.at(phase + PERIOD * np.arange(-1, 2)))
+    start = points[1]
     phase += PERIOD
     limits = joint_limits(arm)
     most_bend = USED * limits.acceleration.min() * PERIOD**2
@@ -51,4 +53,6 @@ def braking(arm: ArmConfig, trajectory: Trajectory, phase: float) -> Trajectory:
         stride -= cut
         phase += stride
         points.append(point)
-    return smooth(np.array(points))
+    stop = smooth(np.array(points))
+    # Smoothing cuts every bend by a hair, which at the start would be a step.
+    return replace(stop, positions=stop.positions + start - stop.positions[0])

@@ -22,8 +22,8 @@ READINGS = 5
 """The median of this many counts, so that a spike or two does not."""
 RINGING = 0.15
 """For how long an acceleration of the command may still show in the reading, s."""
-MARGIN = 5.0
-"""Newtons by which a contact that stopped the last move may grow before it stops this one."""
+MARGIN = 0.25
+"""The share of the limit by which a contact that stopped the last move may grow in this one."""
 
 
 class ContactGuard:
@@ -44,21 +44,25 @@ class ContactGuard:
         # After a contact the old zero stays: the arm may back away, but not push as hard again.
         if not self._pressed:
             self._zero = reading
-        self._allowed = max(self._limit, self._contact(reading) + MARGIN)
+        self._allowed = max(self._limit, self._contact(reading) + MARGIN * self._limit)
 
     def check(self, tracker: Tracker, stamp: float) -> None:
         reading = self._read()
         if reading is None:
             return
         force = self._contact(reading)
-        self._allowed = min(self._allowed, max(self._limit, force + MARGIN))
+        if force < (1 - MARGIN) * self._limit:
+            self._allowed = self._limit
         if force > self._allowed and force - self._inertia(tracker, stamp) > self._allowed:
-            self._pressed = True
             raise Failure(
                 Code.CONTACT,
                 f"The tool met a force of {force:.0f} N, over arm.max_force of {self._limit:g} N. "
                 "Remove what is in its way, or add that to the cell file's obstacles.",
             )
+
+    def broke_off(self) -> None:
+        """The robot may have noticed a contact first, so any fault can leave the tool pressed."""
+        self._pressed = True
 
     def arrived(self) -> None:
         self._pressed = False

@@ -160,6 +160,7 @@ class Executor:
         return sample
 
     def _abort(self) -> None:
+        self._guard.broke_off()
         with suppress(Failure):
             self._controller.cancel()
         with suppress(Failure):

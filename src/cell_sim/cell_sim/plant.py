@@ -81,6 +81,7 @@ class Plant(ABC):
         while self._steps < last:
             if self.at_rest:
                 self._steps = last
+                self.controller.update(self._stamp, self.joint_sample(), scaling=0.0)
             else:
                 self._step()
             self._gripper.update(self._stamp, self.gap, self.gap_velocity)

@@ -9,6 +9,8 @@ from cell_sim.plant import STILL_GAP_SPEED, Plant
 HAND_PERIOD = 1 / 15
 HAND_QUIET = 0.1
 """Seconds for which the Franka Hand's fingers stand still before it answers."""
+SLACK = 0.0002
+"""By which its fingers part when they stop squeezing."""
 SWITCH_RANGE = 0.0005
 """Of the gap, within which a switch at the end of the stroke is on."""
 
@@ -102,7 +104,7 @@ class HandDriver(_Driver):
         elif task and task.outcome is None and now - self._moved_at >= HAND_QUIET:
             task.outcome = abs(plant.gap - task.width) <= (task.epsilon or SWITCH_RANGE)
             if not task.outcome:
-                plant.grip(Grip(plant.gap + SWITCH_RANGE, 0.0))
+                plant.grip(Grip(plant.gap + SLACK, 0.0))
 
 
 class Valve(_Driver):

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.moves import JointSample
@@ -20,6 +22,8 @@ from cell_sim.trajectory_controller import Goal
 
 WATCH_STEPS = 5
 """Steps between looks at the arm's links and at which objects move."""
+PRESSING, STILL_FORCE = 10.0, 0.05
+"""Newtons. A pad that is pressed into something builds its force up slowly, with no motion."""
 
 
 class World(Plant):
@@ -116,7 +120,10 @@ class World(Plant):
         )
         self._client.stepSimulation()
 
+        pressed = np.linalg.norm(self._hand.force)
         touching = self._hand.feel(self._fixtures)
+        if np.linalg.norm(self._hand.force) > max(pressed, PRESSING) + STILL_FORCE:
+            self._wake()
         if servos.moving and self._hand.blocked:
             servos.positions, servos.halted = before, True
             self.cabinet.collide()

@@ -81,7 +81,7 @@ def _fingers(node: CellNode, clock: Clock) -> Fingers:
     if tool.wiring and real:
         from cell_motion.drivers.ur import UrPins
 
-        return DigitalGripper(tool, tool.wiring, UrPins(node), clock)
+        return DigitalGripper(tool, tool.wiring, UrPins(node, clock), clock)
     if tool.wiring:
         return DigitalGripper(tool, tool.wiring, SimulatedPins(node, tool.wiring), clock)
     if real:

@@ -11,13 +11,13 @@ from ur_msgs.msg import IOStates
 from ur_msgs.srv import SetIO, SetPayload
 
 from cell_core.errors import Code, Failure
+from cell_core.protocols import Clock
 from cell_motion.adapters.digital import Pins
 from cell_motion.adapters.ur import UrStatus
 from cell_motion.drivers.sensors import ForceSensor, SpeedScaling, silence
 from cell_motion.drivers.trajectory import TIMEOUT
 from cell_ros import qos, topics
 from cell_ros.calls import Action, Service
-from cell_ros.clock import NodeClock
 from cell_ros.latest import Latest
 from cell_ros.polled import Polled
 from cell_ros.runtime import CellNode
@@ -78,8 +78,8 @@ class UrDriver:
 class UrPins:
     """Implements `PinPort`."""
 
-    def __init__(self, node: CellNode) -> None:
-        self._clock = NodeClock(node)
+    def __init__(self, node: CellNode, clock: Clock) -> None:
+        self._clock = clock
         self._topic = Polled(node, IOStates, node.driver_name(topics.UR_IO_STATES))
         self._set = Service(node, SetIO, node.driver_name(topics.UR_SET_IO))
 

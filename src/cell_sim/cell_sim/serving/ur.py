@@ -69,12 +69,15 @@ class UrEndpoints:
 
 class UrPins:
     def __init__(self, node: CellNode, valve: Valve) -> None:
-        self._valve, name = valve, node.driver_name
+        self._valve, self._stamp, name = valve, -1.0, node.driver_name
         self._states = node.create_publisher(IOStates, name(topics.UR_IO_STATES), qos.RELIABLE)
         node.create_service(SetIO, name(topics.UR_SET_IO), self._set)
 
     def publish(self) -> None:
         pins = self._valve.pins()
+        if pins.stamp <= self._stamp:
+            return
+        self._stamp = pins.stamp
         outputs, inputs = (
             [Digital(pin=pin, state=pin in high) for pin in range(PINS)]
             for high in (pins.outputs, pins.inputs)
