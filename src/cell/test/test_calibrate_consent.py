@@ -22,6 +22,7 @@ from cell_core.errors import UserError
         ("", True, 0.085, False, False),
         ("yes\n", False, 0.085, True, False),
         ("yes\nyes\n", False, 0.085, True, True),
+        ("yes\nyes\n", False, float("nan"), True, True),
     ],
 )
 def test_consent(monkeypatch, typed, yes, gap, grips, moves):

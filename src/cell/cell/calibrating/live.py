@@ -71,7 +71,9 @@ class Live:
 
     def _close_fingers(self, purpose: str) -> None:
         """Asks even after --yes, since a hand may be near them."""
-        if self._setup.drivers == "real" and self._motion.gap() > OPEN * self._config.tool.stroke:
+        # A gripper that cannot tell its gap gives NaN.
+        closed = OPEN * self._config.tool.stroke
+        if self._setup.drivers == "real" and not self._motion.gap() <= closed:
             _confirm(f"The fingers will close {purpose}. Keep your own clear of them.")
             self._motion.grip(0.0)
 
