@@ -55,7 +55,6 @@ class Scene:
     def __init__(self, layout: Layout, move: Move) -> None:
         self.layout = layout
         self.kinematics = layout.kinematics
-        self.gap = move.gap
         self.pieces = layout.body.pieces(move.gap, move.held)
         self.blocks: tuple[Block, ...] = (*layout.fixtures, *move.seen)
 
