@@ -24,7 +24,7 @@ def lay_out(config, bundle):
     """Makes a cell whose table holds these (part, x, y, yaw), and nothing else."""
     cells = []
 
-    def make(*parts, config=config, mode="high-precision"):
+    def make(*parts, config=config, bundle=bundle, mode="high-precision"):
         cell = SimulatedCell(config, bundle, mode)
         cells.append(cell)
         laid = tuple(ScenePart(name, 0, Spot(*spot), (0.2, 0.4, 0.8)) for name, *spot in parts)

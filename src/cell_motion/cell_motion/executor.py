@@ -123,28 +123,30 @@ class Executor:
             gate.check_limits(self._layout, stop, jerk=False)
             return stop.paced(1 / pace)
 
-        self._replace(tracker, tail)
-        while not tracker.has_settled(self._watch(tracker)):
-            if tracker.scaling < PAUSED:
-                # The arm stands, and would go on with the slider if the trajectory stayed.
-                self._controller.cancel()
-                patiently(self._resting_sample, self._clock)
+        braked = False
+        while tracker.scaling >= PAUSED:
+            braked = braked or self._replace(tracker, tail)
+            if tracker.has_settled(self._watch(tracker)):
                 return
             self._clock.sleep(POLL)
+        # The arm stands, and would go on with the slider if the trajectory stayed.
+        self._controller.cancel()
+        patiently(self._resting_sample, self._clock)
 
-    def _replace(self, tracker: Tracker, revise: Revise) -> None:
+    def _replace(self, tracker: Tracker, revise: Revise) -> bool:
+        """Whether there was a new tail to send."""
         for notice in NOTICES:
             phase = tracker.phase(self._watch(tracker).stamp + notice)
             tail = None if tracker.scaling < PAUSED else revise(tracker.trajectory, phase)
             if tail is None:
-                return
+                return False
             now = self._watch(tracker).stamp
             if tracker.phase(now + DELIVERY) <= phase:
                 tracker.trajectory = spliced(tracker.trajectory, phase, tail)
                 new = replacement(tracker, now)
                 tracker.origin = new.origin
                 self._controller.follow(new.trajectory, new.start)
-                return
+                return True
         raise Failure(Code.ARM_FAULT, "This computer is too busy to steer the arm. Unburden it.")
 
     def _watch(self, tracker: Tracker) -> JointSample:

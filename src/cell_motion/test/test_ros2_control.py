@@ -12,10 +12,10 @@ import yaml
 pytest.importorskip("rclpy")
 pytest.importorskip("controller_manager_msgs")
 from ament_index_python import get_packages_with_prefixes
-from control_msgs.msg import SpeedScalingFactor
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
+from std_msgs.msg import Float64MultiArray, String
 
+from cell.claims import private_domain
 from cell_core.config import ToolConfig
 from cell_core.errors import Code, Failure
 from cell_core.moves import Move, Trajectory
@@ -35,6 +35,7 @@ from cell_ros.polled import Polled
 
 PATIENCE = 120.0
 RATE = 500
+SCALING = "speed_scaling/speed_scaling_factor"
 ARM = topics.ARM_CONTROLLERS["ur"]
 ARM_TYPES = [
     "joint_trajectory_controller/JointTrajectoryController",
@@ -66,6 +67,11 @@ def description(positions):
         "</state_interface></joint>"
         for name, value in positions.items()
     )
+    interfaces += (
+        '<gpio name="speed_scaling"><command_interface name="speed_scaling_factor"/>'
+        '<state_interface name="speed_scaling_factor"><param name="initial_value">1.0</param>'
+        "</state_interface></gpio>"
+    )
     return (
         f'<robot name="mock"><link name="base"/>{links}<ros2_control name="mock" type="system">'
         '<hardware><plugin>mock_components/GenericSystem</plugin><param name="calculate_dynamics">'
@@ -76,28 +82,39 @@ def description(positions):
 @contextmanager
 def controlled(folder, config, config_path, arm_type, gripper_type):
     """With the settings that the launch file gives a UR's controller."""
+    executable("forward_command_controller")
     joints, gripper = config.arm.joints, topics.GRIPPER_CONTROLLERS[config.tool.driver]
     settings = yaml.safe_load((config_path.parent / "drivers/ur_controllers.yaml").read_text())
     settings[ARM]["ros__parameters"] |= {
         "joints": list(joints),
         "command_interfaces": ["position"],
         "state_interfaces": ["position", "velocity"],
-        "speed_scaling_interface_name": "",
-    }
+    } | (
+        {"speed_scaling_interface_name": SCALING}
+        if arm_type.startswith("ur_")
+        else {"speed_scaling": {"state_interface": SCALING}}
+    )
     types = {
         "states": "joint_state_broadcaster/JointStateBroadcaster",
+        "slider": "forward_command_controller/ForwardCommandController",
         ARM: arm_type,
         gripper: gripper_type,
     }
     managed = {name: {"type": kind} for name, kind in types.items()}
     quiet = {"update_rate": RATE, "overruns": {"print_warnings": False}}
     settings["controller_manager"] = {"ros__parameters": quiet | managed}
+    device, interface = SCALING.split("/")
+    settings["slider"] = {"ros__parameters": {"joints": [device], "interface_name": interface}}
     settings[gripper] = {"ros__parameters": {"joint": config.tool.joint}}
     file = folder / "controllers.yaml"
     file.write_text(yaml.safe_dump(json.loads(json.dumps(settings))))  # rcl reads no aliases
 
     manager = [executable("controller_manager", "ros2_control_node"), "--ros-args"]
-    with client_node("") as node, subprocess.Popen([*manager, "--params-file", file]) as process:
+    with (
+        private_domain(),
+        client_node("") as node,
+        subprocess.Popen([*manager, "--params-file", file]) as process,
+    ):
         try:
             start = dict(zip(joints, config.arm.home, strict=True)) | {config.tool.joint: 0.0}
             descriptions = node.create_publisher(String, "robot_description", qos.LATCHED)
@@ -125,14 +142,12 @@ class Arm:
         )
         self._joint = config.arm.joints[0]
         self._states = Polled(real.node, JointState, topics.JOINT_STATES, depth=5000)
-        self._slider = real.node.create_publisher(
-            SpeedScalingFactor, f"{ARM}/speed_scaling_input", qos.LATCHED
-        )
+        self._slider = real.node.create_publisher(Float64MultiArray, "slider/commands", qos.LATCHED)
         wait_until(self._slider.get_subscription_count, PATIENCE, "No speed scaling.")
 
     def slide(self, share):
         self.scaling = share
-        self._slider.publish(SpeedScalingFactor(factor=share))
+        self._slider.publish(Float64MultiArray(data=[share]))
         self.clock.sleep(0.2)
         self._states.take()
 

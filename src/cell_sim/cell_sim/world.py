@@ -22,6 +22,8 @@ from cell_sim.trajectory_controller import Goal
 
 WATCH_STEPS = 5
 """Steps between looks at the arm's links and at which objects move."""
+LINKAGE_PLAY = 0.0005
+"""Of the gap. With none, the solver's jitter would shake the hand, and that the part."""
 PRESSING, STILL_FORCE = 10.0, 0.05
 """Newtons. A pad that is pressed into something builds its force up slowly, with no motion."""
 
@@ -73,6 +75,7 @@ class World(Plant):
         self._fixtures = {add_fixture(client, block): block.name for block in fixtures(config)}
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
+        self._linked_gap = self.gap
         self._hand = Hand(client, config.tool, self._hand_pose(), self.gap)
         self._hand_contacts: set[tuple[str, str]] = set()
         self._link_contacts: set[tuple[str, str]] = set()
@@ -142,7 +145,9 @@ class World(Plant):
 
     def _hand_pose(self) -> Floats:
         """A Robotiq's fingers draw back as they open. Here the whole hand does."""
-        shortfall = self.config.tool.shortfall(self.gap)
+        if abs(self.gap - self._linked_gap) > LINKAGE_PLAY:
+            self._linked_gap = self.gap
+        shortfall = self.config.tool.shortfall(self._linked_gap)
         return self._tool_pose @ planar(0, 0, -shortfall, 0) if shortfall else self._tool_pose
 
     def _contact_force(self) -> Floats:

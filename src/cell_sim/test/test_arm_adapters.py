@@ -57,6 +57,7 @@ def test_a_stop_between_moves_latches_too(make_cell, link, vendor):
     cell.wait(0.5)
     assert "stop" in cell.motion.fault.message
     cell.cabinet.release_stop()
+    cell.wait(0.1)
     cell.motion.reset()
     cell.motion.move(cell.to(*ACROSS))
 
@@ -95,6 +96,19 @@ def test_the_stated_payload_is_set_and_a_default_is_not(make_cell, link, vendor)
         cell.motion.start()
         assert (cell.motion.fault, cell.cabinet.payload) == (None, expected)
         cell.motion.move(cell.to(*ACROSS))
+
+
+def test_a_ur_is_told_its_payload_again_only_for_a_new_program(make_cell):
+    cell = make_cell("ur", tool={"mass": 2.5})
+    cell.cabinet.payload = 0.0
+    cell.motion.stop()
+    cell.motion.reset()
+    assert cell.cabinet.payload == 0
+    cell.cabinet.stop_program()
+    cell.wait(0.1)
+    cell.cabinet.play()
+    cell.motion.reset()
+    assert cell.cabinet.payload == 2.5
 
 
 def test_a_franka_is_told_only_the_load_beyond_its_hand(make_cell):

@@ -97,6 +97,18 @@ def test_a_move_that_ends_at_zero_speed_does_not_go_on_with_the_slider(make_cell
     assert cell.joints == pytest.approx(stopped, abs=1e-3)
 
 
+def test_a_stop_in_a_moment_of_zero_speed_is_not_lost(make_cell):
+    cell, readings = make_cell("ur"), iter([1.0, 0.0])
+
+    def blink():
+        cell.adapters.robot.scaling = lambda: next(readings, 1.0)
+        cell.motion.stop()
+
+    cell.after(0.3, blink)
+    assert timed(cell, cell.failure, cell.motion.move, cell.to(*ACROSS)) < 1
+    assert np.linalg.norm(cell.tool_pose[:3, 3] - ACROSS) > 0.1
+
+
 def test_a_cancel_one_second_into_a_slow_move_stops_within_a_third_of_one(make_cell, link):
     cell = make_cell("franka", link, speed=0.2)
     began = cell.world.time

@@ -95,7 +95,7 @@ class UrArm:
 
     def __init__(self, tool: ToolConfig, port: UrPort, clock: Clock) -> None:
         self._tool, self._port, self._clock = tool, port, clock
-        self._told_to_stop = False
+        self._told_to_stop = self._loaded = False
 
     def check(self) -> None:
         status = self._port.status()
@@ -122,6 +122,7 @@ class UrArm:
         return self._port.force()
 
     def secure(self) -> None:
+        self._loaded = False  # A new program may start with the pendant's payload.
         # A pendant in local control refuses this, and would refuse it again.
         with suppress(Failure):
             if self._port.status().program_running and not self._told_to_stop:
@@ -131,6 +132,7 @@ class UrArm:
     def set_payload(self) -> None:
         if payload := self._tool.payload:
             self._port.set_payload(*payload)
+        self._loaded = True
 
     def recover(self) -> None:
         # Only a person ends the other stops, though the driver would restart a tripped system.
@@ -139,8 +141,11 @@ class UrArm:
         try:
             self._check_playing()
         except Failure:
+            self._loaded = False
             self._restart()
-        self.set_payload()
+        # Not on every reset: it may zero the force sensor while the tool presses on something.
+        if not self._loaded:
+            self.set_payload()
 
     def _restart(self) -> None:
         # The driver's helper skips the play if it has not yet heard that the program stopped.
