@@ -210,3 +210,15 @@ def test_an_interrupt_leaves_the_arm_stopped(rig, across):
     with pytest.raises(KeyboardInterrupt):
         rig.motion.move(across)
     assert rig.controller.cancels == 1
+
+
+def test_a_short_approach_with_a_quarter_turn_is_slowed_and_stays_straight(rig, layout, down):
+    rig.motion.move(Move(down(0.45, -0.1, 0.06)))
+    goal = down(0.45, -0.1, 0.01, np.pi / 2)
+    rig.motion.move(Move(goal, approach=0.05))
+    sent = rig.controller.sent[-1]
+    gate.check_limits(layout, sent)
+    tools = layout.kinematics.tool_pose(sent.positions)
+    below = tools[tools[:, 2, 3] < 0.0595]
+    assert len(below) > 10
+    assert np.abs(below[:, :2] - goal[:2]).max() < 0.001

@@ -1,6 +1,6 @@
 """A topic that is read when it is needed, and costs nothing in between.
 
-Drivers publish at up to 1 kHz. Delivered by the executor, that would take most of a core and hold
+Drivers publish at up to 1 kHz. Delivered by the executor, that would take much of a core and hold
 up every other callback.
 """
 

@@ -1,4 +1,5 @@
 import threading
+import time
 import uuid
 
 import pytest
@@ -112,3 +113,12 @@ def test_sleep_gives_up_on_a_clock_that_stands_still(node):
     node.set_parameters([Parameter("use_sim_time", value=True)])
     with pytest.raises(Failure, match="stood still"):
         clock.sleep(1.0)
+
+
+def test_a_goal_is_waited_for_as_long_as_its_server_is_heard_from(node, cancelled):
+    goal = GripperCommand.Goal()
+    goal.command.position = 1.0
+    sent, until = Action(node, GripperCommand, "grip").send(goal, LONG), time.monotonic() + 0.4
+    with pytest.raises(Failure, match="did not answer"):
+        sent.wait(0.05, heard=lambda: min(time.monotonic(), until))
+    assert time.monotonic() > until

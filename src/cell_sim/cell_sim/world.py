@@ -3,8 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.moves import JointSample
@@ -123,9 +121,9 @@ class World(Plant):
         )
         self._client.stepSimulation()
 
-        pressed = np.linalg.norm(self._hand.force)
+        pressed = math.hypot(*self._hand.force)
         touching = self._hand.feel(self._fixtures)
-        if np.linalg.norm(self._hand.force) > max(pressed, PRESSING) + STILL_FORCE:
+        if math.hypot(*self._hand.force) > max(pressed, PRESSING) + STILL_FORCE:
             self._wake()
         if servos.moving and self._hand.blocked:
             servos.positions, servos.halted = before, True

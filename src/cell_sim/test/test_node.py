@@ -14,18 +14,23 @@ from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from cell_core.bundle import write_parts
 from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
+from cell_core.moves import Move
 from cell_geometry.robot import FINGER_JOINTS
+from cell_interfaces.msg import Fault
 from cell_interfaces.srv import LoadScene
 from cell_ros import images, qos, topics
 from cell_ros.calls import Action, Service, wait_until
 from cell_ros.client import client_node, watch_ready
 from cell_ros.conversions import to_duration, to_seconds
+from cell_ros.latest import Latest
+from cell_ros.motion_client import MotionClient
 from cell_sim.truth import read_truth
 
 PATIENCE = 60.0
@@ -149,3 +154,39 @@ def test_ctrl_c_lets_the_arm_stop_and_writes_the_picture(tmp_path, parts, config
         assert verdict(goal) == (GoalStatus.STATUS_SUCCEEDED, 0)
     assert read_truth(cell.truth).arm_speed < 0.001
     assert picture.stat().st_size > 10_000
+
+
+def test_the_motion_node_latches_a_urs_stop_at_rest_and_recovers_it(
+    tmp_path, parts, config, config_path
+):
+    """Both nodes as processes, with the simulator in the place of the UR's own driver."""
+    pytest.importorskip("ur_dashboard_msgs")
+    pytest.importorskip("ur_msgs")
+    command = [sys.executable, "-c", "from cell_motion.node import main; main()", "--ros-args"]
+    command += ["-r", "__ns:=/ur", "-r", "/clock:=/ur/clock", "-p", f"config:={config_path}"]
+    command += ["-p", "drivers:=real", "-p", "use_sim_time:=true", "-p", "speed:=0.5"]
+    with (
+        simulator(tmp_path, "ur", parts, config, config_path, drivers="real", camera=False) as cell,
+        subprocess.Popen(command) as motion,
+    ):
+        try:
+            ready, client, fault = watch_ready(cell.node), MotionClient(cell.node), Latest()
+            cell.node.create_subscription(Fault, topics.FAULT, fault.keep, qos.LATCHED)
+            wait_until(lambda: "motion" in ready and fault.message, PATIENCE, "Not ready.")
+            assert not cell.node.count_publishers(f"/ur/{topics.COLOUR_IMAGE}")
+            assert fault.message.code == Code.OK
+
+            stop, reset = (
+                Service(cell.node, Trigger, name)
+                for name in (f"/{topics.UR_STOP_PROGRAM}", topics.RESET)
+            )
+            assert stop.call(Trigger.Request(), PATIENCE).success
+            wait_until(lambda: "not running" in fault.message.message, PATIENCE, "No fault.")
+            assert reset.call(Trigger.Request(), PATIENCE).success
+            goal = client.joints() + 0.1
+            client.move(Move(goal))
+            assert client.joints() == pytest.approx(goal, abs=1e-3)
+            motion.send_signal(signal.SIGINT)
+            assert motion.wait(PATIENCE) == 0
+        finally:
+            motion.kill()
