@@ -45,9 +45,17 @@ class SimulatedCell:
 
 
 @pytest.fixture
-def cell_arguments(request, tmp_path):
+def more_arguments():
+    """For a test module to override, with arguments that name files which it makes."""
+    return {}
+
+
+@pytest.fixture
+def cell_arguments(request, tmp_path, more_arguments):
     marker = request.node.get_closest_marker("cell")
-    arguments = {"truth": tmp_path / "truth.json", **(marker.kwargs if marker else {})}
+    arguments = {**(marker.kwargs if marker else {}), **more_arguments}
+    if not arguments.get("mock"):
+        arguments["truth"] = tmp_path / "truth.json"
     with private_domain():
         yield {name: str(value) for name, value in arguments.items()}
 
@@ -111,7 +119,10 @@ else:
 
     @pytest.fixture
     def simulated_cell(cell_arguments):
-        options = [f"--{name}={value}" for name, value in cell_arguments.items()]
+        options = [
+            f"--{name}" if value == "True" else f"--{name}={value}"
+            for name, value in cell_arguments.items()
+        ]
         with tempfile.TemporaryFile("w+") as output:
             process = subprocess.Popen(["cell", "up", "--json", *options], stdout=output)
 

@@ -16,7 +16,6 @@ from cell.remote import RemoteCell
 from cell_core.bundle import load_bundle
 from cell_core.config import load_config
 from cell_core.errors import Code
-from cell_geometry.robot import ARM_JOINTS
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.srv import Grasp
 from cell_ros import qos, topics
@@ -56,7 +55,7 @@ def watch_joints(cell):
 
     def note(state):
         speeds = dict(zip(state.name, np.abs(state.velocity), strict=True))
-        arm = max(speeds.pop(name) for name in ARM_JOINTS)
+        arm = max(speeds.pop(name) for name in cell.bringup.cell.arm.joints)
         samples.append((arm, max(speeds.values())))
 
     cell.client.create_subscription(JointState, topics.JOINT_STATES, note, qos.SAMPLES)

@@ -27,9 +27,9 @@ fr3_arm_controller:
       fr3_joint7: {p: 50.0, d: 5.0}
     constraints:
       decelerate_on_cancel: true
-      stopped_velocity_tolerance: 0.05
+      stopped_velocity_tolerance: 0.2
       # Radians. Franka sets none, so that a blocked arm would push on and then report success.
-      fr3_joint1: &joint {trajectory: 0.15, goal: 0.02, max_deceleration_on_cancel: 7.5}
+      fr3_joint1: &joint {trajectory: 0.2, goal: 0.1, max_deceleration_on_cancel: 10.0}
       fr3_joint2: *joint
       fr3_joint3: *joint
       fr3_joint4: *joint

@@ -6,8 +6,8 @@ scaled_joint_trajectory_controller:
     constraints:
       # A cancelled goal ramps down, where by default the arm would be told to hold at once.
       decelerate_on_cancel: true
-      # Radians. The stock goal tolerance of 0.1 is 8 cm at the tool.
-      shoulder_pan_joint: &joint {trajectory: 0.2, goal: 0.005, max_deceleration_on_cancel: 10.0}
+      # The stock tolerances stay: the cell's executor judges the path and the arrival more tightly.
+      shoulder_pan_joint: &joint {max_deceleration_on_cancel: 10.0}
       shoulder_lift_joint: *joint
       elbow_joint: *joint
       wrist_1_joint: *joint

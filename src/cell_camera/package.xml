@@ -7,13 +7,9 @@
   <license>Apache-2.0</license>
 
   <exec_depend>cell_core</exec_depend>
-  <exec_depend>cell_interfaces</exec_depend>
   <exec_depend>cell_ros</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>rclpy</exec_depend>
-  <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>vision_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

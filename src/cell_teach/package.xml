@@ -7,7 +7,9 @@
   <license>AGPL-3.0-only</license>
 
   <exec_depend>cell_core</exec_depend>
+  <exec_depend>cell_detection</exec_depend>
   <exec_depend>cell_geometry</exec_depend>
+  <exec_depend>cell_orientation</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
 

@@ -15,6 +15,7 @@ from cell_core.calibration import load_calibrated
 from cell_core.config import CellConfig, Mode, read_mode
 from cell_core.errors import UserError
 from cell_motion.moveit import installation as moveit
+from cell_sim.gazebo.installation import check_gazebo
 
 MAX_SEED = 2**63 - 1
 """A ROS parameter holds no more."""
@@ -96,6 +97,8 @@ def read_arguments(**given: object) -> Bringup:
     check_bundle(cell, bringup.bundle)
     if bringup.planner == "moveit":
         moveit.check_installed()
+    if bringup.sim == "gazebo":
+        check_gazebo(bringup.gui)
     return bringup
 
 

@@ -23,9 +23,8 @@ class NodeSpec:
 def nodes(bringup: Bringup) -> list[NodeSpec]:
     """The cell's own. `cell.vendors` lists what the makers' packages add."""
     simulated = bringup.drivers == "simulated"
-    # Tools expect these topics at the root. A second simulated cell keeps its own apart.
-    private = GLOBAL_TOPICS if simulated and bringup.namespace != DEFAULT_NAMESPACE else ()
-    remappings = [(f"/{topic}", f"/{bringup.namespace}/{topic}") for topic in private]
+    moved = {f"/{t}": global_topic(t, bringup.namespace, bringup.drivers) for t in GLOBAL_TOPICS}
+    remappings = [(usual, own) for usual, own in moved.items() if usual != own]
     shared = {
         "parts": str(bringup.parts),
         "config": str(bringup.config),
@@ -76,6 +75,12 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
         )
         specs.insert(0, simulator)
     return specs
+
+
+def global_topic(name: str, namespace: str, drivers: str) -> str:
+    """Tools expect these topics at the root. A second simulated cell keeps its own apart."""
+    apart = drivers == "simulated" and namespace != DEFAULT_NAMESPACE
+    return f"/{namespace}/{name}" if apart else f"/{name}"
 
 
 def node_variables() -> dict[str, str]:

@@ -15,8 +15,11 @@ from cell_ros.latest import Latest
 
 # Wall seconds.
 FIND_TIMEOUT = 10.0
-PICK_TIMEOUT = 600.0
-CLEAR_TIMEOUT = 3600.0
+RESET_TIMEOUT = 120.0
+"""A real arm has to power up and release its brakes."""
+PICK_TIMEOUT = 1800.0
+"""Enough for every try at the least speed, or in step mode."""
+CLEAR_TIMEOUT = 8 * PICK_TIMEOUT
 
 
 class RemoteCell:
@@ -39,7 +42,10 @@ class RemoteCell:
 
     def trigger(self, name: str) -> str:
         """Call a Trigger service, and return its answer."""
-        response = self._triggers[name].call(Trigger.Request(), FIND_TIMEOUT)
+        service = self._triggers[name]
+        service.wait_for_server(FIND_TIMEOUT)
+        patience = RESET_TIMEOUT if name == topics.RESET else FIND_TIMEOUT
+        response = service.call(Trigger.Request(), patience)
         if not response.success:
             # A Trigger has no code. Each of these is refused only in a fault or during a request.
             raise Failure(Code.STOPPED if self.state().fault else Code.BUSY, response.message)

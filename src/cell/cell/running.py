@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cell.remote import FIND_TIMEOUT
 from cell_ros.calls import wait_until
 from cell_ros.client import watch_started
-
-FIND_TIMEOUT = 10.0
-"""Wall seconds."""
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,16 @@ def test_only_the_default_namespace_uses_the_global_clock():
         ("seed", "-1", "whole number"),
         ("seed", 2**63, "whole number"),
         ("film", "nowhere/film.gif", "folder that exists"),
+        ("robot", "kuka", "Choose from"),
+        ("robot", "ur20", "No cell file is shipped"),
+        ("robot_ip", "127.0.0.1", "Say which arm"),
+        ("robot_ip", "127.0.0.1 headless_mode:=true", "IPv4 address"),
+        ("camera", "webcam", "no camera or recording"),
+        ("camera", "realsense", "simulator's clock"),
+        ("sim", "mujoco", "pybullet or gazebo"),
+        ("speed", "50", "share from"),
+        ("speed", "nan", "share from"),
+        ("calibration", "absent.yaml", "Cannot read"),
     ],
 )
 def test_bad_arguments_are_explained(name, value, message):
@@ -51,13 +61,38 @@ def test_bad_arguments_are_explained(name, value, message):
         read_arguments(**{"parts": "parts", name: value})
 
 
-def test_a_bundle_for_another_gripper_is_refused(tmp_path):
-    write_parts(tmp_path / "parts", [], ToolConfig(stroke=0.05), {})
-    with pytest.raises(UserError, match="stroke"):
-        read_arguments(parts="parts")
-
-
 def test_an_unfinished_bundle_is_refused(tmp_path):
     write_parts(tmp_path / "parts", [], ToolConfig(), {})
     with pytest.raises(UserError, match="unfinished"):
         read_arguments(parts="parts")
+
+
+REAL = {"robot": "ur5e", "robot_ip": "127.0.0.1", "planner": "builtin"}
+
+
+def test_a_robot_with_no_address_is_simulated():
+    bringup = read_arguments(robot="FR3")
+    assert (bringup.drivers, bringup.cell.arm.model, bringup.speed) == ("simulated", "fr3", 1)
+    assert nodes(bringup)[0].name == "simulator"
+
+
+def test_a_real_arm_starts_slowly_and_on_the_wall_clock():
+    bringup = read_arguments(**REAL)
+    specs = {spec.name: spec.parameters for spec in nodes(bringup)}
+    assert (bringup.camera, specs["motion"]["speed"]) == ("realsense", 0.1)
+    assert "simulator" not in specs
+    assert not any(parameters.get("use_sim_time") for parameters in specs.values())
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"mock": True}, "not both"),
+        ({"sim": "gazebo"}, "for the simulator"),
+        ({"camera": "parts"}, "must not pick from a recording"),
+        ({"config": "fr3"}, "describes a fr3"),
+    ],
+)
+def test_a_real_arm_takes_no_contradiction(more, message):
+    with pytest.raises(UserError, match=message):
+        read_arguments(**REAL, **more)

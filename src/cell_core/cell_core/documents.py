@@ -65,7 +65,10 @@ def explain(error: ValidationError) -> str:
 
 def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
     try:
-        return model.model_validate(yaml.load(path.read_bytes(), _Loader))
+        document = yaml.load(path.read_bytes(), _Loader)
+        if document is None:
+            raise UserError(f"{path} is empty.")
+        return model.model_validate(document)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except yaml.YAMLError as error:

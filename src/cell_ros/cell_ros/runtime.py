@@ -41,6 +41,14 @@ EXIT_DEADLINE = 30.0
 """Seconds from the signal, after which a node that hangs shows its threads and ends itself."""
 
 
+def driver_name(name: str, drivers: str) -> str:
+    """Of an endpoint of the arm's or the gripper's driver.
+
+    A vendor's launch file puts it at the root, and the simulator in the cell's namespace.
+    """
+    return name if drivers == "simulated" else f"/{name}"
+
+
 class CellNode(Node):
     """Has the parameters ``parts``, ``config``, ``calibration``, ``mode`` and ``drivers``.
 
@@ -81,11 +89,7 @@ class CellNode(Node):
         return value
 
     def driver_name(self, name: str) -> str:
-        """Of an endpoint of the arm's or the gripper's driver.
-
-        A vendor's launch file puts it at the root, and the simulator in the cell's namespace.
-        """
-        return name if self.drivers == "simulated" else f"/{name}"
+        return driver_name(name, self.drivers)
 
     @property
     def joint_states(self) -> str:

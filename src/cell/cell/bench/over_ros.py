@@ -10,8 +10,8 @@ from pathlib import Path
 from cell.bench.pick import Table
 from cell.bringup import Bringup
 from cell.claims import private_domain
-from cell.remote import FIND_TIMEOUT, RemoteCell
-from cell.supervisor import RunningCell, supervise
+from cell.remote import RemoteCell
+from cell.supervisor import START_TIMEOUT, RunningCell, supervise
 from cell_core.sightings import Placement
 from cell_grasping.picker import Placed
 from cell_interfaces.srv import LoadScene
@@ -32,7 +32,7 @@ class RosRig:
 
     def load(self, seed: int, parts: Sequence[str]) -> None:
         self._cell.check()
-        succeeded(self._load.call(LoadScene.Request(seed=seed, parts=list(parts)), FIND_TIMEOUT))
+        succeeded(self._load.call(LoadScene.Request(seed=seed, parts=list(parts)), START_TIMEOUT))
         self.remote.trigger(topics.EMPTY_TARGETS)
 
     def grasp(self, part: str) -> Placed:

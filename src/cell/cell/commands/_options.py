@@ -11,11 +11,12 @@ def add_graph_options(parser: argparse.ArgumentParser, *names: str) -> None:
     """Some of the launch file's arguments, with their meanings and defaults."""
     for name in names:
         default, meaning = ARGUMENTS[name]
+        option = f"--{name.replace('_', '-')}"
         if default == "false":
-            parser.add_argument(f"--{name}", action="store_true", help=meaning)
+            parser.add_argument(option, action="store_true", help=meaning)
         else:
             described = meaning + (default and f" Default: {default}.")
-            parser.add_argument(f"--{name}", default=default, help=described)
+            parser.add_argument(option, default=default, help=described)
 
 
 def between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:

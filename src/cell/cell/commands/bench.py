@@ -4,6 +4,7 @@ import argparse
 import itertools
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -17,18 +18,24 @@ OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=("pick", "perception"))
+    parser.add_argument("name", choices=("pick", "perception", "calibration"))
     add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
     pick = parser.add_argument_group("pick")
     pick.add_argument("--attempts", type=between(int, 1, 10**6), default=300, help="default: 300")
     pick.add_argument("--via", choices=("ros",), help="through the ROS graph, not in one process")
+    calibration = parser.add_argument_group("calibration")
+    calibration.add_argument("--out", type=Path, metavar="FILE", help="keep the calibration")
 
 
 def run(arguments: argparse.Namespace) -> Result:
     bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
     if arguments.name == "pick":
         figures = _pick(arguments, bringup)
+    elif arguments.name == "calibration":
+        from cell.bench import calibration
+
+        figures = calibration.measure(load_config(bringup.config), arguments.seed, arguments.out)
     else:
         from cell.bench.perception import measure
 

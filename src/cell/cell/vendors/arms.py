@@ -16,10 +16,11 @@ from cell.vendors.specs import (
     share,
     spawner,
 )
+from cell_ros import topics
 
 NO_ROBOT = "127.0.0.1"
 """Mock hardware needs an address too, and Franka's default is that of a real robot."""
-FRANKA_CONTROLLER = "fr3_arm_controller"
+FRANKA_CONTROLLER = topics.ARM_CONTROLLERS["franka"]
 
 _UR_AT_VIEW = """<robot xmlns:xacro="http://wiki.ros.org/xacro" name="$(arg name)">
   <xacro:arg name="initial_positions_file" default="{}"/>

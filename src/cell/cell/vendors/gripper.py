@@ -5,13 +5,9 @@ from pathlib import Path
 from cell.bringup import Bringup
 from cell.vendors.specs import SETTINGS, Executable, our_settings, save, share, spawner
 from cell_core.errors import UserError
+from cell_ros import topics
 
 MANAGER = "gripper_manager"
-JOINTS = {
-    "parallel": "left_finger_joint",
-    "robotiq_2f85": "robotiq_85_left_knuckle_joint",
-    "robotiq_2f140": "finger_joint",
-}
 
 
 def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
@@ -23,10 +19,7 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
     share("parallel_gripper_controller")
     if robotiq:
         share("robotiq_description" if mock else "robotiq_driver")
-    name, joint = (
-        "robotiq_gripper_controller" if robotiq else "gripper_controller",
-        JOINTS[tool.driver],
-    )
+    name, joint = topics.GRIPPER_CONTROLLERS[tool.driver], tool.joint
 
     settings = our_settings("gripper_controllers.yaml")
     controller = settings[name] = settings.pop("controller")
@@ -45,8 +38,14 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
     }
     files = [save(folder / "gripper_controllers.yaml", settings)]
 
+    states = topics.ARM_STATES[bringup.cell.arm.family.vendor]
+
     def renamed(package: str, executable: str, old: str, new: str) -> Executable:
-        remaps = (f"{old}:__node:={new}", "robot_description:=gripper_description")
+        remaps = (
+            f"{old}:__node:={new}",
+            "robot_description:=gripper_description",
+            f"joint_states:={states}",
+        )
         arguments = ["--ros-args", *(word for remap in remaps for word in ("-r", remap))]
         return Executable(package, executable, arguments, files)
 
@@ -54,7 +53,7 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
     return [
         renamed(publisher, publisher, publisher, "gripper_state_publisher"),
         renamed("controller_manager", "ros2_control_node", "controller_manager", MANAGER),
-        spawner(MANAGER, "gripper_state_broadcaster", name),
+        spawner(MANAGER, "gripper_state_broadcaster", name, remap=f"joint_states:={states}"),
     ]
 
 

@@ -46,8 +46,9 @@ def share(package: str) -> Path:
         raise UserError(f"The ROS package {package} is not installed. {fix}.") from None
 
 
-def spawner(manager: str, *controllers: str) -> Executable:
+def spawner(manager: str, *controllers: str, remap: str = "") -> Executable:
     options = ["--controller-manager", f"/{manager}", "--controller-manager-timeout", SPAWN_TIMEOUT]
+    options += ["--controller-ros-args", f"--remap {remap}"] if remap else []
     return Executable("controller_manager", "spawner", [*controllers, *options])
 
 

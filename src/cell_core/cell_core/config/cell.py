@@ -109,6 +109,9 @@ class CellConfig(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        needs = {"digital": "ur", "franka_hand": "franka"}.get(self.tool.driver)
+        if needs not in (None, self.arm.family.vendor):
+            raise ValueError(f"tool.driver {self.tool.driver} does not work on a {self.arm.model}")
         names = [TABLE, *self.targets, *self.obstacles]
         for name in names:
             if names.count(name) > 1:
