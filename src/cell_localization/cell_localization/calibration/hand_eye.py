@@ -31,6 +31,8 @@ STRAY_VIEW, STRAY_CORNER = 3.5, 5.0
 CLOSE = 0.5
 """Pixels. Nothing that fits this well is an outlier."""
 SAME_LENS = chi2.ppf(0.999, LENS.stop - LENS.start)
+NO_DIFFERENCE = 0.05
+"""Pixels. Very clean data can prove a difference between two lenses that changes nothing."""
 SAMPLES = 400
 
 
@@ -88,16 +90,11 @@ def fit_hand_eye(
             break
     check_scale(float(free.estimate.scale.mean()), MAX_SCALE)
 
-    gap = free.change[LENS]
-    keep = (
-        first_lens is lens and gap @ np.linalg.solve(free.covariance[LENS, LENS], gap) < SAME_LENS
-    )
-    estimate = free.estimate
-    if keep:
-        estimate = replace(adjust(start, *data, free_lens=False).estimate, lens=lens)
+    with_given = _with_lens(lens, start, free, *data) if first_lens is lens else None
+    estimate, keep = with_given or free.estimate, with_given is not None
     used = np.isin(np.arange(len(views)), list(kept))
     # A lens that fits is not thereby exact, so the uncertainty is always that of a free one.
-    fit = HandEye(estimate, free.covariance, bool(keep), used, estimate.residuals(flanges, views))
+    fit = HandEye(estimate, free.covariance, keep, used, estimate.residuals(flanges, views))
     if not fit.rms < MAX_RMS * estimate.lens.fx:
         raise _disagreement(f"the best fit leaves {fit.rms:.1f} px")
     return fit
@@ -123,6 +120,17 @@ def _first_lens(views: Sequence[Corners], given: Intrinsics) -> Intrinsics:
     if error < rms_of(np.vstack(misses)) and abs(fx / given.fx - 1) > 0.05:
         return replace(given, fx=fx, fy=fy, distortion=tuple(np.ravel(distortion)[:5].tolist()))
     return given
+
+
+def _with_lens(
+    lens: Intrinsics, start: Estimate, free: Adjusted, flanges: Floats, views: Sequence[Corners]
+) -> Estimate | None:
+    """The fit that keeps the start's lens, if it is as good as the free one."""
+    kept = replace(adjust(start, flanges, views, free_lens=False).estimate, lens=lens)
+    one, other = (np.vstack(each.residuals(flanges, views)) for each in (kept, free.estimate))
+    gap = free.change[LENS]
+    plausible = gap @ np.linalg.solve(free.covariance[LENS, LENS], gap) < SAME_LENS
+    return kept if plausible or rms_of(one - other) < NO_DIFFERENCE else None
 
 
 def _choose_mount(flanges: Floats, boards: Floats, stated: Mount | None) -> Rough:
