@@ -36,7 +36,7 @@ class Gazebo:
     def launch(self) -> None:
         self.stop()
         ours, theirs = socket.socketpair()
-        program = [self._prefix / "bin/python", "-sBm", "cell_sim.gazebo.server"]
+        program = [str(self._prefix / "bin/python"), "-sBm", "cell_sim.gazebo.server"]
         with theirs, self._log.open("w") as log:
             child = subprocess.Popen(
                 [*program, str(theirs.fileno())],

@@ -1,5 +1,6 @@
 """What the cell and its Gazebo server say to each other. Both Pythons import this."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 ROBOT = "robot"
@@ -42,7 +43,7 @@ class Contact(NamedTuple):
 
     shape: str
     other: str
-    points: list[tuple[float, ...]]
+    points: Sequence[tuple[float, ...]]
     """Each a position, a normal and a force in the world. Gazebo gives normal and force for either
     of the two shapes, and does not say which."""
 

@@ -29,6 +29,8 @@ FLOOR_SIZE = (100.0, 100.0, 1.0)
 MAX_CONTACTS = 8
 """For each pair of shapes. With fewer a grip wobbles; with more the solver is slow and fails more
 often."""
+AMBIENT_SHARE = 0.25
+"""Of the room's light. The rest comes from above."""
 TEXTURE_BLUR = 0.45
 """Texels."""
 
@@ -64,11 +66,12 @@ def _add_light(world: Element, light: Light) -> None:
     """Scaled so that a level face, like the table, has its own colour."""
     tint = np.power(light.colour, sdf.GAMMA)
     room = 1 - light.strength
-    sdf.add(world, "scene/ambient", [*(tint * room * ROOM_LIGHT.ambient), 1])
+    # Ogre divides ambient light by pi.
+    sdf.add(world, "scene/ambient", [*(tint * room * AMBIENT_SHARE * math.pi), 1])
     sdf.add(world, "scene/background", [*np.power(FLOOR_COLOUR, sdf.GAMMA), 1])
     for name, towards, share in (
         ("lamp", light.direction, light.strength),
-        ("room", np.array(ROOM_LIGHT.direction), room * ROOM_LIGHT.diffuse),
+        ("room", np.array(ROOM_LIGHT.direction), room * (1 - AMBIENT_SHARE)),
     ):
         direction = towards / np.linalg.norm(towards)
         source = sdf.add(world, "light", name=name, type="directional")

@@ -151,23 +151,26 @@ def _xyz(value: Any) -> tuple[float, float, float]:
     return value.x(), value.y(), value.z()
 
 
-def _die_with_parent() -> None:
-    """The parent holds the other end of standard input, and removes the folder if it can."""
-    os.read(sys.stdin.fileno(), 1)
-    shutil.rmtree(Path.cwd(), ignore_errors=True)
-    os._exit(0)
-
-
 def main() -> None:
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    cell = Connection(int(sys.argv[1]))
+    """Never returns, because Gazebo's threads cannot be joined from the middle of a step."""
+    folder, cell = Path.cwd(), Connection(int(sys.argv[1]))
+
+    def leave() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+    def leave_with_parent() -> None:
+        """It holds the other end of standard input. This works even if Gazebo hangs."""
+        os.read(sys.stdin.fileno(), 1)
+        leave()
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
     try:
         Lockstep(cell, cell.recv()).run()
     except (EOFError, ConnectionError):
-        _die_with_parent()
+        leave()
     except Exception:
         traceback.print_exc()
-    # Gazebo's threads cannot be joined from the middle of a step.
     os._exit(1)
 
 

@@ -1,37 +1,47 @@
 """The simulated cell in Gazebo."""
 
 import shutil
+from collections import deque
 from collections.abc import Mapping
 
 import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
+from cell_core.errors import UserError
 from cell_core.moves import JointSample
 from cell_core.parts import Part
 from cell_core.poses import from_quaternion
 from cell_geometry.kinematics import Kinematics
-from cell_geometry.robot import FINGER_JOINTS, FINGERS, fixtures
+from cell_geometry.robot import FINGER_JOINTS, fixtures
 from cell_sim.arm import Servos
 from cell_sim.bodies import LOST_HEIGHT, STILL_SHIFT, STILL_TURN
 from cell_sim.gazebo.camera import GazeboCamera
+from cell_sim.gazebo.contacts import HAND, force_on_hand, to_touch
 from cell_sim.gazebo.fingers import Fingers
 from cell_sim.gazebo.objects import loose_objects
 from cell_sim.gazebo.process import Gazebo
 from cell_sim.gazebo.protocol import Contact, Locate, Reading, Start, Step
-from cell_sim.gazebo.robot import SEPARATOR, Robot
+from cell_sim.gazebo.robot import Robot
 from cell_sim.gazebo.scenery import FIXTURES, make_world, write_world
+from cell_sim.hand import PROTECTIVE_STOP_FORCE
 from cell_sim.plant import Plant
 from cell_sim.trajectory_controller import Goal
 from cell_sim.world import WATCH_STEPS
 
-STILL_JOINT_SPEED = 1e-4
+STILL_JOINT_SHIFT = 2e-5
 
 
 class GazeboWorld(Plant):
-    """Each scene gets a new server, which starts when it is first needed."""
+    """Each scene gets a new server."""
 
     def __init__(self, config: CellConfig, parts: Mapping[str, Part]) -> None:
+        if config.simulation.board:
+            raise UserError("Gazebo has no calibration board. Calibrate with sim pybullet.")
+        if config.tool.linkage:
+            raise UserError(
+                f"Gazebo has no model of the {config.tool.driver}'s linkage. Use sim pybullet."
+            )
         self._gazebo = Gazebo()
         self._robot = Robot(config, Kinematics(config))
         self._camera = GazeboCamera(config, self._gazebo)
@@ -56,13 +66,19 @@ class GazeboWorld(Plant):
         self._started = False
         self._objects = loose_objects(self.config, self.parts, self.scene)
         self._anchors = [item.pose for item in self._objects.values()]
-        self._positions = np.append(joints, [self.gap / 2] * 2)
+        self._positions = self._still_at = np.append(joints, [self.gap / 2] * 2)
+        # Contacts are found before a step moves anything, and reported after the next one.
+        self._postures = deque([self._positions], maxlen=3)
         self._velocities = np.zeros(len(self._positions))
         self._servos = Servos(
             joints, self.config.simulation.servo_lag, self.kinematics.limits.top_speed
         )
         self._fingers = Fingers(self.config.tool)
         self._contacts: set[tuple[str, str]] = set()
+        self._force: Floats = np.zeros(3)
+        # A new plant's empty table is usually replaced at once.
+        if self._objects:
+            self._start()
 
     def _start(self) -> None:
         if self._started:
@@ -105,8 +121,11 @@ class GazeboWorld(Plant):
         step = Step(np.append(servos.velocities, speeds).tolist(), efforts)
         reading: Reading = self._gazebo.ask(step)
         self._positions = np.array(reading.positions)
+        self._postures.append(self._positions)
         self._velocities = np.array(reading.velocities)
-        if np.abs(self._velocities[:-2]).max() > STILL_JOINT_SPEED:
+        # Contacts make the joints' velocities chatter, so go by how far they get.
+        if np.abs(self._positions - self._still_at).max() > STILL_JOINT_SHIFT:
+            self._still_at = self._positions
             self._wake()
         self._feel(reading.contacts)
         if self._steps % WATCH_STEPS == 0:
@@ -114,19 +133,30 @@ class GazeboWorld(Plant):
         return float(self._positions[-2:].sum())
 
     def _feel(self, contacts: list[Contact]) -> None:
-        forbidden = {
-            (self._name(contact.shape), self._name(contact.other))
-            for contact in contacts
-            if self._name(contact.shape) not in FINGERS or contact.other.startswith(FIXTURES)
-        }
+        names = {model: item.name for model, item in self._objects.items()}
+        touches = [to_touch(contact, self._fixtures, names) for contact in contacts]
+        forbidden = {(touch.link, touch.other) for touch in touches if touch.forbidden}
+        hit = any(link not in HAND for link, _ in forbidden - self._contacts)
         self._contacts = self._note(forbidden, self._contacts)
+        self._force = np.zeros(3)
+        if touches:
+            then = self._postures[0]
+            pose = self.kinematics.tool_pose(then[:-2])
+            self._force = force_on_hand(touches, self.config.tool, pose, then[-2:].sum())
+            hit = hit or self._is_pressed(pose)
+        if hit:
+            self._servos.halted = True
+            self.cabinet.collide()
 
-    def _name(self, shape: str) -> str:
-        model, _, collision = shape.split("::")
-        if model in self._objects:
-            return self._objects[model].name
-        link, _, number = collision.partition(SEPARATOR)
-        return self._fixtures[int(number)] if model == FIXTURES else link
+    def _is_pressed(self, pose: Floats) -> bool:
+        """Backing away from an obstacle is allowed, however hard it still pushes."""
+        if np.linalg.norm(self._force) < PROTECTIVE_STOP_FORCE:
+            return False
+        wanted = self.kinematics.tool_pose(self.controller.reference)
+        return bool((wanted - pose)[:3, 3] @ self._force < 0)
+
+    def _contact_force(self) -> Floats:
+        return self._force
 
     def _watch(self) -> None:
         for index, pose in enumerate(self._object_poses()):

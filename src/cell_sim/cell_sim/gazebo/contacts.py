@@ -1,0 +1,53 @@
+"""What Gazebo's contacts mean for the cell."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.config import ToolConfig
+from cell_core.poses import transform
+from cell_geometry.robot import FINGERS, GRIPPER_BODY
+from cell_sim.gazebo.protocol import Contact
+from cell_sim.gazebo.robot import SEPARATOR
+from cell_sim.gazebo.scenery import FIXTURES
+
+HAND = (GRIPPER_BODY, *FINGERS)
+
+
+class Touch(NamedTuple):
+    link: str
+    other: str
+    forbidden: bool
+    """Only a finger may touch anything, and then no fixture."""
+    points: Sequence[tuple[float, ...]]
+
+
+def to_touch(contact: Contact, fixtures: Sequence[str], objects: Mapping[str, str]) -> Touch:
+    """`objects` gives each loose object's name by that of its model."""
+    link = contact.shape.split("::")[-1].partition(SEPARATOR)[0]
+    model, _, shape = contact.other.split("::")
+    name, _, number = shape.partition(SEPARATOR)
+    other = fixtures[int(number)] if model == FIXTURES else objects.get(model, name)
+    return Touch(link, other, link not in FINGERS or model == FIXTURES, contact.points)
+
+
+def force_on_hand(
+    touches: Sequence[Touch], tool: ToolConfig, tool_pose: Floats, gap: float
+) -> Floats:
+    """In the world. A contact pushes into the box that it acts on, which settles its sign."""
+    thickness, _, length = tool.finger
+    aside = (gap + thickness) / 2
+    middles = [
+        (0, 0, -length - tool.body[2] / 2),
+        (aside, 0, -length / 2),
+        (-aside, 0, -length / 2),
+    ]
+    centres = dict(zip(HAND, transform(tool_pose, np.array(middles)), strict=True))
+    total = np.zeros(3)
+    for touch in touches:
+        if touch.link in centres:
+            positions, normals, forces = np.hsplit(np.array(touch.points), 3)
+            total += np.sign(((centres[touch.link] - positions) * normals).sum(1)) @ forces
+    return total
