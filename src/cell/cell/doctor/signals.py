@@ -7,7 +7,7 @@ import numpy as np
 from cell.doctor.findings import Finding, error, ok, warning
 from cell.doctor.survey import Survey
 from cell_core.config import CellConfig
-from cell_motion.executor import MAX_AGE
+from cell_motion.waiting import MAX_AGE
 from cell_ros.conversions import to_seconds
 from cell_ros.probe import Heard
 

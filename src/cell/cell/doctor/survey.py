@@ -97,7 +97,10 @@ def survey(client: Any, setup: Setup, config: CellConfig) -> Survey:
 
     frames = heard["static"].messages + heard["moving"].messages
     found = Survey(
-        *(heard[name] for name in ("joints", "image", "info", "depth")),
+        heard["joints"],
+        heard["image"],
+        heard["info"],
+        heard["depth"],
         frames=[link for message in frames for link in message.transforms],
         waiting=sorted(started.keys() - ready),
         controller=controller.name,
