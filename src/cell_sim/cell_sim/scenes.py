@@ -18,6 +18,9 @@ from cell_core.poses import planar
 from cell_sim.distractors import Shape, draw_shape
 from cell_sim.surfaces import Colour, Surface, draw_colour, draw_surface
 
+TALLEST_DISTRACTOR = 0.05
+"""Metres, whatever height the cell assumes: a setting must not make its own test easier."""
+
 METALS = (
     (0.78, 0.79, 0.8),
     (0.58, 0.59, 0.61),
@@ -117,10 +120,7 @@ def make_scene(config: CellConfig, parts: Sequence[Part], seed: int) -> Scene:
     surface, light, sensor = draw_surface(looks), _draw_light(looks), _draw_sensor(looks)
     # Drawn before the layout, so that a crowded table does not favour small footprints.
     poses = [_draw_resting_pose(objects, part) for part in parts]
-    shapes = [
-        draw_shape(objects, config.perception.stranger_height)
-        for _ in range(config.simulation.distractors)
-    ]
+    shapes = [draw_shape(objects, TALLEST_DISTRACTOR) for _ in range(config.simulation.distractors)]
     outlines = [part.resting_poses[pose].footprint for part, pose in zip(parts, poses, strict=True)]
     outlines += [shape.mesh.vertices[:, :2] for shape in shapes]
     spots = _lay_out(layout, outlines, config.pick_region, config.finger_room)
