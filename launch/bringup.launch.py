@@ -1,7 +1,9 @@
 """Starts the cell. `ros2 launch cell bringup.launch.py --show-args` lists the arguments."""
 
 import atexit
+import shlex
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from cell.bringup import read_arguments
 from cell.claims import claim_drivers, claim_namespace
 from cell.environment import cell_variables
 from cell.graph import node_variables, nodes
+from cell.vendors import escort
 from cell.vendors.drivers import drivers
 from cell.vendors.specs import Include
 from cell_ros.runtime import EXIT_DEADLINE
@@ -75,9 +78,11 @@ def _node(spec, namespace):
 
 
 def _vendor(spec):
+    prefix = [sys.executable, "-m", escort.__name__]
     if isinstance(spec, Include):
         action = IncludeLaunchDescription(str(spec.file), launch_arguments=spec.arguments.items())
     else:
+        prefix += ["--after", str(spec.after)] if spec.after else []
         action = Node(
             package=spec.package,
             executable=spec.name,
@@ -86,8 +91,13 @@ def _vendor(spec):
             output="screen",
         )
     variables = [SetEnvironmentVariable(*variable) for variable in cell_variables().items()]
+    escorted = {
+        "launch-prefix": shlex.join(prefix),
+        "launch-prefix-filter": "ros2_control_node",
+        "sigterm_timeout": str(EXIT_DEADLINE),
+    }
     # A maker's launch file would take any argument of ours that has the name of one of its own.
-    return GroupAction([*variables, action], forwarding=False)
+    return GroupAction([*variables, action], forwarding=False, launch_configurations=escorted)
 
 
 def _shut_down(event, context):

@@ -40,7 +40,12 @@ def test_doctor_then_a_stepped_hover_touch_nothing(simulated_cell):
         request = pool.submit(remote.grasp, "bracket")
         wait_until(lambda: remote.state().waiting, PATIENCE, "It never waited.")
         time.sleep(0.5)
-        assert remote.state().phase == "reaching"
+        assert (remote.state().phase, arm.gap()) == ("checking", pytest.approx(0.085, abs=1e-3))
+        remote.trigger(topics.STEP)
+        wait_until(
+            lambda: remote.state().phase == "reaching" and remote.state().waiting, PATIENCE, ""
+        )
+        time.sleep(0.5)
         np.testing.assert_allclose(arm.joints(), start, atol=1e-6)
         remote.trigger(topics.STEP)
         assert request.exception().code == Code.HOVERING

@@ -104,7 +104,9 @@ def test_the_table_is_cleared_with_the_camera_on_the_wrist(simulated_cell):
     assert result.success, result.message
     assert len(result.placed) == 4
     assert all(seated(simulated_cell, each.part, each.target) for each in result.placed)
-    assert {"looking", "reaching", "gripping", "carrying", "withdrawing"} == set(phases)
+    assert (
+        " ".join(dict.fromkeys(phases)) == "checking looking reaching gripping carrying withdrawing"
+    )
     assert not settled(simulated_cell).collisions
 
 

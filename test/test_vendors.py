@@ -8,6 +8,7 @@ import pytest
 import yaml
 from ament_index_python import get_packages_with_prefixes
 from PIL import Image
+from sensor_msgs.msg import JointState
 
 from cell.graph import nodes
 from cell.remote import RemoteCell
@@ -15,8 +16,13 @@ from cell.resources import DEMO_BUNDLE, config_for
 from cell_core.bundle import load_bundle
 from cell_core.config import load_config
 from cell_core.errors import Code, Failure
+from cell_core.moves import Move
 from cell_geometry.kinematics import Kinematics
+from cell_interfaces.action import MoveArm
+from cell_ros import qos, topics
+from cell_ros.calls import Action, wait_until
 from cell_ros.motion_client import MotionClient
+from cell_ros.moves import to_move
 from cell_sim.drivers import Drivers
 from cell_sim.scenes import make_scene
 from cell_sim.world import World
@@ -55,7 +61,7 @@ def scene(robot, gripper, tmp_path):
 
 @pytest.fixture
 def more_arguments(robot, scene):
-    return {"robot": robot, "mock": True, "hover": True, **scene[0]}
+    return {"robot": robot, "mock": True, "hover": True, "speed": 0.3, **scene[0]}
 
 
 @pytest.mark.parametrize(
@@ -80,5 +86,21 @@ def test_the_makers_driver_takes_the_tool_to_a_part(simulated_cell, scene):
     tool = Kinematics(cell.bringup.cell).tool_pose(MotionClient(cell.client).joints())[:3, 3]
     assert np.linalg.norm(tool[:2] - scene[1][:2]) < 0.04
 
+    # Ctrl-C in the middle of a move: the driver must still be there to brake the arm.
+    arm, states = cell.bringup.cell.arm, []
+    topic = f"/{topics.ARM_STATES[arm.family.vendor]}"
+    cell.client.create_subscription(JointState, topic, states.append, qos.SAMPLES)
+
+    def base_angles():
+        joint = arm.joints[0]
+        return [s.position[s.name.index(joint)] for s in list(states) if joint in s.name]
+
+    goal = MoveArm.Goal(move=to_move(Move(np.array(arm.home))))
+    running = Action(cell.client, MoveArm, topics.MOVE).send(goal, PATIENCE)
+    wait_until(lambda: states and np.ptp(base_angles() or [0]) > 0.02, PATIENCE, "It never moved.")
     statuses = cell.stop()
+    assert running.done
+    assert running.wait(PATIENCE).result.code == Code.STOPPED
+    assert np.ptp(base_angles()[-100:]) == 0
+    assert abs(base_angles()[-1] - arm.home[0]) > 0.02
     assert {statuses[spec.name] for spec in nodes(cell.bringup)} == {0}

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cell.environment import CONFIG_FOLDER
 from cell.remote import FIND_TIMEOUT
 from cell_ros.calls import wait_until
 from cell_ros.client import watch_started
+
+OWN_CELL_FILE = (
+    "Describe your table, obstacles and tool in a copy of it, and start the cell with "
+    "config:=COPY. docs/commissioning.md leads through that."
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,11 @@ class Setup:
     drivers: str
     """simulated, mock or real."""
     speed: float
+
+    @property
+    def is_example(self) -> bool:
+        """Whether a real arm runs on a shipped cell file, whose table and obstacles are made up."""
+        return self.drivers == "real" and self.config.parent == CONFIG_FOLDER
 
     @classmethod
     def of(cls, motion: Mapping[str, Any]) -> "Setup":

@@ -1,6 +1,5 @@
 """Runs the graph as child processes, with no need for the `launch` package."""
 
-import ctypes
 import json
 import os
 import signal
@@ -16,6 +15,7 @@ from typing import Any
 from ament_index_python import get_package_prefix
 
 from cell.bringup import Bringup
+from cell.children import Process, start_child
 from cell.claims import claim_namespace
 from cell.graph import NodeSpec, node_variables, nodes
 from cell_core.errors import Code, Failure, UserError
@@ -26,9 +26,6 @@ START_TIMEOUT = 120.0
 POLL = 0.05
 STOPS_FIRST = "motion"
 """It brakes the arm as it exits, for which it needs the drivers."""
-PR_SET_PDEATHSIG = 1
-
-Process = subprocess.Popen[bytes]
 
 
 @dataclass(frozen=True)
@@ -89,22 +86,7 @@ def _start(spec: NodeSpec, namespace: str) -> Process:
     for name, value in spec.parameters.items():
         # Values are read as YAML, of which JSON is a subset.
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-    prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
-
-    def follow_parent() -> None:
-        prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
-        if os.getppid() != parent:
-            os._exit(0)
-
-    # In a session of its own a node gets no Ctrl-C from the terminal, so the order is ours.
-    return subprocess.Popen(
-        command,
-        env=os.environ | node_variables(),
-        stdin=subprocess.DEVNULL,
-        stdout=sys.__stderr__,
-        start_new_session=True,
-        preexec_fn=follow_parent,
-    )
+    return start_child(command, env=os.environ | node_variables(), stdout=sys.__stderr__)
 
 
 def _stop(processes: dict[str, Process]) -> None:

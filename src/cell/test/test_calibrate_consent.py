@@ -1,6 +1,8 @@
 """A real arm moves for a calibration only once a person has agreed."""
 
 import io
+import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -12,26 +14,26 @@ from cell_core.errors import UserError
 
 
 @pytest.mark.parametrize(
-    ("typed", "yes", "gap", "grips", "moves"),
+    ("typed", "yes", "grips", "moves"),
     [
-        ("", False, 0.02, False, False),
-        ("\n", False, 0.02, False, False),
-        ("no\n", False, 0.02, False, False),
-        ("Yes\n", False, 0.02, False, True),
-        ("", True, 0.02, False, True),
-        ("", True, 0.085, False, False),
-        ("yes\n", False, 0.085, True, False),
-        ("yes\nyes\n", False, 0.085, True, True),
-        ("yes\nyes\n", False, float("nan"), True, True),
+        ("", False, False, False),
+        ("\n", False, False, False),
+        ("no\n", False, False, False),
+        ("", True, False, False),
+        ("yes\n", False, True, False),
+        ("yes\n", True, True, True),
+        ("Yes\nyes\n", False, True, True),
     ],
 )
-def test_consent(monkeypatch, typed, yes, gap, grips, moves):
-    motion, collector = Mock(**{"gap.return_value": gap}), Mock()
+def test_consent(monkeypatch, tmp_path, typed, yes, grips, moves):
+    # Fingers that are nearly closed may still be loose on the board.
+    motion, collector = Mock(**{"gap.return_value": 0.02}), Mock()
     monkeypatch.setattr(live, "MotionClient", lambda _: motion)
     monkeypatch.setattr(live, "Sensors", Mock())
     monkeypatch.setattr(live, "Collector", collector)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    setup = Setup(DEMO_BUNDLE, DEFAULT_CONFIG, None, "real", 0.1)
+    config = Path(shutil.copy(DEFAULT_CONFIG, tmp_path))
+    setup = Setup(DEMO_BUNDLE, config, None, "real", 0.1)
     gathering = live.Live(None, setup, Mock(), confirmed=yes)
     if moves:
         gathering.record("camera")
@@ -39,3 +41,9 @@ def test_consent(monkeypatch, typed, yes, gap, grips, moves):
         with pytest.raises(UserError):
             gathering.record("camera")
     assert (motion.grip.called, collector.called) == (grips, moves)
+
+
+def test_a_real_arm_does_not_move_by_an_example_cell_file():
+    setup = Setup(DEMO_BUNDLE, DEFAULT_CONFIG, None, "real", 0.1)
+    with pytest.raises(UserError, match="example"):
+        live.Live(None, setup, Mock(), confirmed=True)

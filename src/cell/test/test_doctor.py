@@ -13,6 +13,7 @@ from cell.doctor.survey import Survey
 from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE
 from cell_core.bundle import load_bundle
 from cell_core.config import Obstacle, Target, ToolConfig, load_config
+from cell_core.errors import Code, Failure
 from cell_core.poses import planar
 from cell_geometry.kinematics import Kinematics
 from cell_ros import qos
@@ -75,7 +76,7 @@ def complaints(findings):
 def live_complaints(found):
     checks = (check_signals, devices.check_frames, devices.check_posture, devices.check_camera)
     findings = [each for check in checks for each in check(CONFIG, found)]
-    return complaints([*findings, *devices.check_controller(found, real=True)])
+    return complaints([*findings, *devices.check_controller(found)])
 
 
 def test_a_healthy_cell_has_no_finding():
@@ -116,7 +117,9 @@ def test_a_healthy_cell_has_no_finding():
         ({"speed_scaling": 0.0}, "controller", "0%"),
         ({"fault": "A protective stop."}, "controller", "protective"),
         ({"waiting": ["motion"]}, "controller", "motion"),
-        ({"refusal": "The image is black."}, "perception", "black"),
+        ({"refusal": Failure(Code.BAD_CAMERA, "The image is black.")}, "perception", "black"),
+        ({"refusal": Failure(Code.NOT_CALIBRATED, "")}, "perception", "rough camera pose"),
+        ({"force": Heard("/wrench")}, "topics", "/wrench has no publisher"),
     ],
 )
 def test_one_fault_gives_one_finding(fault, check, words):

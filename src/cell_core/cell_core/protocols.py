@@ -3,7 +3,7 @@
 Every call has a deadline, and raises `Failure` where it cannot do what was asked.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import Protocol
 
@@ -95,8 +95,11 @@ class Robot(Protocol):
     def set_payload(self) -> None:
         """Tell the robot what it carries."""
 
-    def recover(self) -> None:
-        """Bring the arm back under control where it stands, or fail with what must come first."""
+    def recover(self, checkpoint: Callable[[], None]) -> None:
+        """Bring the arm back under control where it stands, or fail with what must come first.
+
+        Calls `checkpoint` before each step. It raises once a stop has overruled the recovery.
+        """
 
 
 class Fingers(Protocol):

@@ -233,6 +233,7 @@ class Picker:
 
     def _feel(self) -> float:
         """Close the fingers on whatever is between them, and give their gap."""
+        self._announce("checking")
         before = self._gripper.gap()
         # Only a gripper that measures no gap needs the width. A Franka Hand would let go of
         # anything else that it met.

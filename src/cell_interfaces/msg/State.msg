@@ -1,4 +1,4 @@
-string phase  # idle, looking, reaching, gripping, carrying or withdrawing.
+string phase  # idle, checking, looking, reaching, gripping, carrying or withdrawing.
 bool waiting  # In step mode: the phase begins once `step` is called.
 string fault  # What is latched until reset; empty if nothing is.
 uint8 code  # Of the last request; see Code.

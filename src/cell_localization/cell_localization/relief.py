@@ -157,5 +157,6 @@ def _check_table(config: CellConfig, rise: Floats, distance: float) -> None:
             Code.NOT_CALIBRATED,
             f"Depth shows the table at z = {middle:.3f} m{slope}, but the cell takes it to be at "
             f"{table:.3f} m, give or take {allowed * 1000:.0f} mm. Remove whatever covers it. If "
-            "the table or the camera has moved, run `cell calibrate` again.",
+            "the table or the camera has moved, run `cell calibrate` again. If the depth itself is "
+            "out, raise camera.depth_tolerance.",
         )

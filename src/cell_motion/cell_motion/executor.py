@@ -72,7 +72,7 @@ class Executor:
             cause = self._cause(failure)
             raise self._latch.trip(cause.code, cause.message) from failure
         # Planning took time, in which the arm may have been moved or stopped.
-        gate.check_start(trajectory, self.measure())
+        gate.check_start(trajectory, self.measure(at_rest=True))
         self._latch.checkpoint()
         try:
             self._follow(trajectory, revise)

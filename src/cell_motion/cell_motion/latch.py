@@ -71,7 +71,7 @@ class Latch:
         with self._changed:
             return self._changed.wait_for(lambda: not self._busy, timeout)
 
-    def reset(self, recover: Callable[[], None]) -> None:
+    def reset(self, recover: Callable[[Callable[[], None]], None]) -> None:
         """Clear the fault once `recover` has returned. If that fails, its reason is latched."""
         with self._changed:
             if self._busy and self._fault:
@@ -79,16 +79,21 @@ class Latch:
             if self._busy:
                 return
             self._busy, trips = True, self._trips
+
+        def checkpoint() -> None:
+            if self._trips != trips:
+                raise Failure(Code.STOPPED, "A later stop overrules this reset.")
+
         try:
             try:
-                recover()
+                recover(checkpoint)
             except Failure as failure:
                 with self._changed:
+                    checkpoint()
                     self._fault = None
                     raise self.trip(Code.ARM_FAULT, failure.message) from failure
             with self._changed:
-                if self._trips != trips:
-                    raise Failure(Code.STOPPED, "A later stop overrules this reset.")
+                checkpoint()
                 self._fault = None
         finally:
             self._release()

@@ -170,3 +170,28 @@ def test_a_stop_during_a_recovery_stands(make_cell):
     cell.after(0.2, cell.motion.stop)
     assert cell.failure(cell.motion.reset).code == Code.STOPPED
     assert cell.motion.fault is not None
+
+
+@pytest.mark.parametrize(
+    ("vendor", "first", "later"),
+    [("ur", "set_mode", "set_mode"), ("franka", "clear_errors", "activate_hardware")],
+)
+def test_no_step_of_a_recovery_follows_a_stop(make_cell, vendor, first, later):
+    cell, calls = make_cell(vendor), []
+    cell.cabinet.collide()
+    cell.wait(0.5)
+    setattr(cell.cabinet, later, lambda *_, **__: calls.append(later))
+    setattr(cell.cabinet, first, lambda *_, **__: (calls.append(first), cell.motion.stop()))
+    assert cell.failure(cell.motion.reset).code == Code.STOPPED
+    assert calls == [first]
+
+
+def test_a_frankas_load_and_hand_together_have_the_stated_centre(make_cell):
+    tool = {"driver": "franka_hand", "mass": 1.0, "centre_of_mass": (0.0, 0.02, 0.06)}
+    cell, loads = make_cell("franka", tool=tool), []
+    status = cell.cabinet.status
+    hand = {"hand_mass": 0.75, "total_mass": 0.75, "hand_centre": (-0.01, 0.0, 0.03)}
+    cell.cabinet.status = lambda: status()._replace(**hand)
+    cell.cabinet.set_load = lambda mass, centre, _: loads.append((mass, *centre))
+    cell.motion.reset()
+    assert loads == [pytest.approx((0.25, 0.03, 0.08, 0.15))]

@@ -7,43 +7,74 @@ from cell.calibrating.recording import Recording, Step, Touch
 from cell.calibrating.sensors import Sensors
 from cell.calibrating.session import Session
 from cell.commands import progress
-from cell.running import Setup
+from cell.running import OWN_CELL_FILE, Setup
+from cell_core.arrays import Floats
 from cell_core.calibration import load_calibrated
-from cell_core.errors import UserError
+from cell_core.errors import Failure, UserError
 from cell_localization.calibration.board import MARKS, Board
 from cell_localization.calibration.collecting import Collector, Shot
+from cell_ros import topics
 from cell_ros.motion_client import MotionClient
+from cell_ros.runtime import driver_name
 
 TIP_TOUCHES = (
     "pointing straight down",
     *(f"tilted 30 to 45 degrees towards the base's {way}" for way in ("+x", "+y", "-x", "-y")),
     "pointing down, and turned a quarter about its own axis",
 )
-OPEN = 0.8
-"""Of the stroke. Fingers further apart than this hold nothing."""
 
 
 class Live:
     def __init__(self, node: Any, setup: Setup, session: Session, confirmed: bool) -> None:
         """`confirmed`: the user has agreed beforehand that a real arm may move."""
+        if setup.is_example:
+            raise UserError(
+                f"A real arm does not move by the example {setup.config}. {OWN_CELL_FILE}"
+            )
+        self._node = node
         self._setup, self._session, self._confirmed = setup, session, confirmed
         self._config = load_calibrated(setup.config, setup.calibration)
         self._motion = MotionClient(node)
-        self._sensors = Sensors(node, self._config, setup.drivers == "simulated")
+        self._sensors = Sensors(node, self._config, setup.drivers)
 
     def record(self, step: Step) -> Recording:
         if step == "camera":
             return self._session.record(self._views())
         pointer = self._config.calibration.pointer
         self._close_fingers("on the pointer" if pointer else "fully")
+        self._hand_over()
         shots = [self._image_of_board()] if step == "touch" else []
         tip = "pointer's tip" if pointer else "closed finger tips"
-        progress(f"The cell will not move the arm. Jog it with the pendant; touch with the {tip}.")
+        progress(f"The cell will not move the arm. Move it yourself, and touch with the {tip}.")
         touches = []
         for number, place in enumerate(self._places(step), 1):
-            _ask(f"Touch {place}, then press Enter.")
-            touches.append(Touch(self._sensors.flange(), number if step == "touch" else None))
+            flange = self._touch(place)
+            touches.append(Touch(flange, number if step == "touch" else None))
+        if self._setup.drivers == "real":
+            progress("Hand the robot back to the cell, then run `cell reset`.")
         return self._session.record(shots, touches)
+
+    def _hand_over(self) -> None:
+        if self._setup.drivers != "real":
+            return
+        if self._config.arm.family.vendor == "ur":
+            progress("Switch the pendant to local control.")
+            return
+        from cell_motion.drivers.switching import ControllerSwitch
+
+        # Guiding an arm that is under control would take its driver down, joint states and all.
+        switch = ControllerSwitch(self._node, driver_name(topics.SWITCH_CONTROLLERS, "real"))
+        switch(off=[topics.ARM_CONTROLLERS["franka"]])
+        progress("The arm's controller is off. In Desk, choose Programming to guide the arm.")
+
+    def _touch(self, place: str) -> Floats:
+        """A touch that fails is asked for again, so that the earlier ones are not lost."""
+        while True:
+            _ask(f"Touch {place}, then press Enter.")
+            try:
+                return self._sensors.flange()
+            except Failure as failure:
+                progress(failure.message)
 
     def _views(self) -> list[Shot]:
         config = self._config
@@ -71,9 +102,7 @@ class Live:
 
     def _close_fingers(self, purpose: str) -> None:
         """Asks even after --yes, since a hand may be near them."""
-        # A gripper that cannot tell its gap gives NaN.
-        closed = OPEN * self._config.tool.stroke
-        if self._setup.drivers == "real" and not self._motion.gap() <= closed:
+        if self._setup.drivers == "real":
             _confirm(f"The fingers will close {purpose}. Keep your own clear of them.")
             self._motion.grip(0.0)
 

@@ -18,6 +18,7 @@ from cell_ros.conversions import to_seconds
 from cell_ros.demand import Demand
 from cell_ros.images import decode_camera_info, decode_colour
 from cell_ros.latest import Latest
+from cell_ros.runtime import driver_name
 
 SETTLE = 0.3
 """Seconds for which the arm must have stood still, so that its swaying has died down."""
@@ -35,11 +36,11 @@ class _Reading(NamedTuple):
 class Sensors:
     """Goes by the joint states' stamps, so it follows a simulated clock as well as a real one."""
 
-    def __init__(self, node: Any, config: CellConfig, simulated: bool) -> None:
+    def __init__(self, node: Any, config: CellConfig, drivers: str) -> None:
         self._config, self._kinematics = config, Kinematics(config)
         self._latest: _Reading | None = None
         self._colour, self._info = Latest(), Latest()
-        self._topic = ("" if simulated else "/") + topics.ARM_STATES[config.arm.family.vendor]
+        self._topic = driver_name(topics.ARM_STATES[config.arm.family.vendor], drivers)
         node.create_subscription(JointState, self._topic, self._on_joints, qos.SAMPLES)
         self._camera = Demand(node, on_idle=self._colour.forget)
         self._camera.subscribe(Image, topics.COLOUR_IMAGE, self._colour.keep, qos.IMAGES)

@@ -11,7 +11,7 @@ from cell.doctor.signals import arm_states
 from cell.doctor.survey import CONTROLLER_SETTINGS, Survey
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
-from cell_core.errors import Failure
+from cell_core.errors import Code, Failure
 from cell_core.poses import invert
 from cell_localization.frames import StaticFrames
 from cell_motion.scene import Layout
@@ -64,14 +64,14 @@ def check_frames(config: CellConfig, found: Survey) -> Iterator[Finding]:
     )
 
 
-def check_controller(found: Survey, real: bool) -> Iterator[Finding]:
+def check_controller(found: Survey) -> Iterator[Finding]:
     def blocked(message: str, fix: str) -> Finding:
         return error("controller", message, fix)
 
-    if real and found.program_running is False:
+    if found.program_running is False:
         yield blocked(
-            "The robot's program is not running, so commands have no effect.",
-            "Load the External Control program on the pendant, and press play.",
+            "The driver's program is not running on the robot, so commands have no effect.",
+            "Put the pendant in remote control, then call `cell reset`.",
         )
     elif found.controller_state not in (None, "active"):
         yield blocked(
@@ -88,7 +88,7 @@ def check_controller(found: Survey, real: bool) -> Iterator[Finding]:
                 f"The arm's controller has {name} = {value}, so a stop would jerk the arm.",
                 "Upgrade ros2_controllers, and let bringup.launch.py start the driver.",
             )
-    if real and found.program_running and found.speed_scaling == 0:
+    if found.program_running and found.speed_scaling == 0:
         yield blocked("The robot's speed is scaled to 0%.", "Raise the slider on the pendant.")
     if found.fault:
         yield blocked(found.fault, "Remove the cause, then call `cell reset`.")
@@ -131,8 +131,15 @@ def check_camera(config: CellConfig, found: Survey) -> Iterator[Finding]:
             f"{camera.focal_length:g}, so parts look another size than they were taught at.",
             f"Set camera.focal_length to {focal:.0f}, and teach again with --config.",
         )
-    if found.refusal:
-        yield error("perception", found.refusal, "Correct that, then run `cell doctor` again.")
+    refusal = found.refusal
+    if refusal and refusal.code is Code.NOT_CALIBRATED and not camera.lens:
+        yield warning(
+            "perception",
+            "Depth does not show the table where the cell file's rough camera pose puts it.",
+            "That is to be expected until `cell calibrate` has measured the pose.",
+        )
+    elif refusal:
+        yield error("perception", refusal.message, "Correct that, then run `cell doctor` again.")
     else:
         yield ok("perception", f"It sees {', '.join(found.seen) or 'no taught part'}.")
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from cell.doctor import devices, files
-from cell.doctor.findings import Finding
+from cell.doctor.findings import Finding, error
 from cell.doctor.signals import check_signals
 from cell.doctor.survey import survey
-from cell.running import running_setup
+from cell.running import OWN_CELL_FILE, running_setup
 from cell_core.bundle import load_bundle
 from cell_core.calibration import load_calibrated, load_calibration
 
@@ -34,7 +34,7 @@ def examine(client: Any) -> list[Finding]:
     findings = [
         *check_signals(config, found),
         *devices.check_frames(config, found),
-        *devices.check_controller(found, real),
+        *devices.check_controller(found),
         *devices.check_posture(config, found),
         *devices.check_camera(config, found),
         *files.check_payload(config, bundle, real),
@@ -42,4 +42,6 @@ def examine(client: Any) -> list[Finding]:
         *files.check_reach(config),
         *files.check_parts(config, bundle),
     ]
+    if setup.is_example:
+        findings.append(error("reach", f"{setup.config} is only an example.", OWN_CELL_FILE))
     return sorted(findings, key=lambda finding: ORDER.index(finding.check))

@@ -39,6 +39,8 @@ RATED_PAYLOADS = {
     "ur30": 30,
 }
 """Kilograms, from the makers' data sheets."""
+FRANKA_PART = 0.25
+"""Kilograms that its torque controller, which is not told of a part, bears within its accuracy."""
 GOOD_CALIBRATION = 0.001
 """Half the distance by which a placed part may be off, m."""
 GOOD_REHEARSAL = 0.9
@@ -51,11 +53,18 @@ HEADINGS = 4
 def check_payload(config: CellConfig, bundle: Bundle, real: bool) -> Iterator[Finding]:
     meshes = (part.mesh for part in bundle.parts.values())
     volume = max(trimesh.Trimesh(mesh.vertices, mesh.faces).volume for mesh in meshes)
-    mass = config.tool.mass + volume * config.simulation.density
+    part = volume * config.simulation.density
+    mass = config.tool.mass + part
     rated = RATED_PAYLOADS[config.arm.model]
     summary = f"The tool and the heaviest part weigh {mass:.2f} kg, of a rated {rated:g} kg."
     if mass > rated:
         yield error("payload", summary, "Lighten the tool, or correct tool.mass, which is in kg.")
+    elif real and config.arm.family.vendor == "franka" and part > FRANKA_PART:
+        yield warning(
+            "payload",
+            f"The heaviest part weighs {part:.2f} kg, and will make the arm sag by millimetres.",
+            "Use lighter parts, or raise the gains in config/drivers/franka_controllers.yaml.",
+        )
     elif real and config.tool.payload is None:
         yield warning(
             "payload",

@@ -33,6 +33,8 @@ def check_signals(config: CellConfig, found: Survey) -> Iterator[Finding]:
     else:
         yield from _check_stream(arm, ARM_FIX, MAX_AGE)
         yield from _check_rate(arm, MIN_JOINT_RATE, "Use the controller's own joint states.")
+    if found.force:
+        yield from _check_stream(found.force, ARM_FIX, MAX_AGE)
 
     cameras = [found.image, found.info]
     if config.camera.use_depth and found.depth.publishers:

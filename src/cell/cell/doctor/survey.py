@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from control_msgs.action import FollowJointTrajectory
+from geometry_msgs.msg import WrenchStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Bool, Float64
@@ -42,6 +43,8 @@ class Survey:
     image: Heard
     info: Heard
     depth: Heard
+    force: Heard | None = None
+    """None for mock hardware, which has no sensor."""
     frames: list[Any] = field(default_factory=list)
     """Every transform that was published, static or not, oldest first."""
     waiting: list[str] = field(default_factory=list)
@@ -53,16 +56,18 @@ class Survey:
     """As the controller manager gives it; None where there is no such manager."""
     controller_settings: dict[str, Any] = field(default_factory=dict)
     program_running: bool | None = None
+    """None but for a real UR."""
     speed_scaling: float | None = None
     """Percent."""
     fault: str = ""
-    refusal: str = ""
+    refusal: Failure | None = None
     """Why perception could not look at the table, if it could not."""
     seen: list[str] = field(default_factory=list)
 
 
 def survey(client: Any, setup: Setup, config: CellConfig) -> Survey:
     simulated, vendor = setup.drivers == "simulated", config.arm.family.vendor
+    real_ur = setup.drivers == "real" and vendor == "ur"
     namespace = client.get_namespace().strip("/")
 
     def driver(name: str) -> str:
@@ -79,6 +84,7 @@ def survey(client: Any, setup: Setup, config: CellConfig) -> Survey:
         "image": (Image, topics.COLOUR_IMAGE, qos.IMAGES),
         "info": (CameraInfo, topics.CAMERA_INFO, qos.SAMPLES),
         "depth": (Image, topics.DEPTH_IMAGE, qos.IMAGES),
+        "force": (WrenchStamped, driver(topics.WRENCH[vendor]), qos.SAMPLES),
         "static": (TFMessage, shared("tf_static"), qos.LATCHED_BY_MANY),
         "moving": (TFMessage, shared("tf"), qos.SAMPLES),
         "fault": (Fault, topics.FAULT, qos.LATCHED),
@@ -101,11 +107,13 @@ def survey(client: Any, setup: Setup, config: CellConfig) -> Survey:
         heard["image"],
         heard["info"],
         heard["depth"],
+        force=None if setup.drivers == "mock" else heard["force"],
         frames=[link for message in frames for link in message.transforms],
         waiting=sorted(started.keys() - ready),
         controller=controller.name,
         controller_served=controller.is_served(),
-        program_running=last("program"),
+        # The driver says nothing of a program that has never run.
+        program_running=bool(last("program")) if real_ur else None,
         speed_scaling=last("scaling"),
         fault=last("fault", "message") or "",
     )
@@ -143,4 +151,4 @@ def _look(client: Any, config: CellConfig, found: Survey) -> None:
         answer = succeeded(Service(client, Locate, topics.LOCATE).call(Locate.Request(), patience))
         found.seen = [placement.part for placement in answer.parts]
     except Failure as failure:
-        found.refusal = failure.message
+        found.refusal = failure

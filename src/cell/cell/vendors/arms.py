@@ -16,6 +16,7 @@ from cell.vendors.specs import (
     share,
     spawner,
 )
+from cell_core.config.cell import WRIST
 from cell_ros import topics
 
 NO_ROBOT = "127.0.0.1"
@@ -38,6 +39,9 @@ def ur(bringup: Bringup, folder: Path) -> tuple[Include, list[Executable]]:
         "robot_ip": bringup.robot_ip or NO_ROBOT,
         "use_mock_hardware": str(mock).lower(),
         "verify_robot_model": "true",
+        # A reset then sends the driver's own script. Otherwise it would press play on whichever
+        # program is loaded on the pendant.
+        "headless_mode": "true",
         "launch_rviz": "false",
         "controllers_file": str(save(folder / "ur_controllers.yaml", controllers)),
         "controller_spawner_timeout": SPAWN_TIMEOUT,
@@ -46,6 +50,12 @@ def ur(bringup: Bringup, folder: Path) -> tuple[Include, list[Executable]]:
         # The driver puts this path on a command line, unquoted.
         copy = shutil.copy(arm.factory_calibration, folder / "kinematics.yaml")
         arguments["kinematics_params_file"] = str(copy)
+    if bringup.cell.connection.gripper_port == WRIST and not mock:
+        arguments |= {
+            "use_tool_communication": "true",
+            "tool_voltage": "24",
+            "tool_device_name": str(wrist_port(folder)),
+        }
     if mock:
         # It would otherwise start stretched upwards, outside any cell's workspace.
         start = save(folder / "start.yaml", dict(zip(arm.joints, arm.viewing_joints, strict=True)))
@@ -70,6 +80,11 @@ def franka(bringup: Bringup, folder: Path) -> tuple[Include, list[Executable]]:
         "controllers_yaml": str(save(folder / "franka_controllers.yaml", controllers)),
     }
     return Include(file, arguments), [spawner("controller_manager", FRANKA_CONTROLLER)]
+
+
+def wrist_port(folder: Path) -> Path:
+    """Where the UR's driver offers the serial line of its tool connector."""
+    return folder / "ttyUR"
 
 
 def overlay(base: Settings, top: Settings) -> Settings:

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from cell.bringup import Bringup
+from cell.vendors.arms import wrist_port
 from cell.vendors.specs import SETTINGS, Executable, our_settings, save, share, spawner
+from cell_core.config.cell import WRIST
 from cell_core.errors import UserError
 from cell_ros import topics
 
@@ -19,6 +21,12 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
     share("parallel_gripper_controller")
     if robotiq:
         share("robotiq_description" if mock else "robotiq_driver")
+    on_wrist = bringup.cell.connection.gripper_port == WRIST and not mock
+    if not (mock or on_wrist or _port(bringup, folder).is_char_device()):
+        raise UserError(
+            f"There is no serial port {_port(bringup, folder)}. "
+            "Plug the gripper in, or set connection.gripper_port."
+        )
     name, joint = topics.GRIPPER_CONTROLLERS[tool.driver], tool.joint
 
     settings = our_settings("gripper_controllers.yaml")
@@ -34,7 +42,7 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
             "max_velocity": tool.speed,
         }
     settings["gripper_state_publisher"] = {
-        "ros__parameters": {"robot_description": _description(bringup)}
+        "ros__parameters": {"robot_description": _description(bringup, folder)}
     }
     files = [save(folder / "gripper_controllers.yaml", settings)]
 
@@ -47,7 +55,8 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
             f"joint_states:={states}",
         )
         arguments = ["--ros-args", *(word for remap in remaps for word in ("-r", remap))]
-        return Executable(package, executable, arguments, files)
+        after = wrist_port(folder) if on_wrist else None
+        return Executable(package, executable, arguments, files, after)
 
     publisher = "robot_state_publisher"
     return [
@@ -57,22 +66,22 @@ def gripper(bringup: Bringup, folder: Path) -> list[Executable]:
     ]
 
 
-def _description(bringup: Bringup) -> str:
+def _port(bringup: Bringup, folder: Path) -> Path:
+    port = bringup.cell.connection.gripper_port
+    return wrist_port(folder) if port == WRIST else Path(port)
+
+
+def _description(bringup: Bringup, folder: Path) -> str:
     import xacro
 
     cell, mock = bringup.cell, bringup.drivers == "mock"
-    port = Path(cell.connection.gripper_port)
-    if not (mock or port.is_char_device()):
-        raise UserError(
-            f"There is no serial port {port}. Plug the gripper in, or set connection.gripper_port."
-        )
     mappings = {
         "driver": cell.tool.driver,
         "flange": cell.arm.family.flange,
         "stroke": str(cell.tool.stroke),
         "xyz": " ".join(map(str, cell.tool.mount.xyz)),
         "rpy": " ".join(map(str, cell.tool.mount.rpy)),
-        "port": str(port),
+        "port": str(_port(bringup, folder)),
         "mock": str(mock).lower(),
     }
     return str(xacro.process_file(str(SETTINGS / "gripper.urdf.xacro"), mappings=mappings).toxml())

@@ -31,6 +31,8 @@ class Executable:
     name: str
     arguments: list[str] = field(default_factory=list)
     parameter_files: list[Path] = field(default_factory=list)
+    after: Path | None = None
+    """A file that a controller manager waits for."""
 
 
 def share(package: str) -> Path:

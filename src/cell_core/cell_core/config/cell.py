@@ -18,6 +18,7 @@ from cell_core.moves import TABLE
 from cell_core.poses import planar
 
 FORMAT = 1
+WRIST = "wrist"
 
 Mode = Literal["high-precision", "real-time"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -63,7 +64,7 @@ class GraspingConfig(Section):
 
 class ConnectionConfig(Section):
     gripper_port: str = "/dev/ttyUSB0"
-    """A Robotiq's serial adapter."""
+    """A Robotiq's serial adapter, or `WRIST` for a UR's tool connector."""
     driver_arguments: dict[str, str] = {}
     """Further arguments for the launch file of the arm's maker."""
 
@@ -112,6 +113,8 @@ class CellConfig(Section):
         needs = {"digital": "ur", "franka_hand": "franka"}.get(self.tool.driver)
         if needs not in (None, self.arm.family.vendor):
             raise ValueError(f"tool.driver {self.tool.driver} does not work on a {self.arm.model}")
+        if self.connection.gripper_port == WRIST and self.arm.family.vendor != "ur":
+            raise ValueError(f"connection.gripper_port: only a UR has a {WRIST} port")
         names = [TABLE, *self.targets, *self.obstacles]
         for name in names:
             if names.count(name) > 1:

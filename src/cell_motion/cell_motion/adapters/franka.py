@@ -4,7 +4,7 @@ On a reflex the driver takes its hardware and all controllers down, often before
 the reason. So silence is a fault like any other, and is mended in the same way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -58,6 +58,8 @@ class FrankaStatus(NamedTuple):
     hand_mass: float
     """The end effector's, as set in Desk."""
     total_mass: float
+    hand_centre: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Of the end effector's mass, in the flange's frame."""
 
 
 class FrankaPort(Protocol):
@@ -124,6 +126,9 @@ class FrankaArm:
                 f"{mass:g} kg. Correct one of them.",
             )
         load, squares = max(load, 0.0), np.square(self._tool.body)
+        if load > SAME_MASS:
+            moment = mass * np.array(centre) - status.hand_mass * np.array(status.hand_centre)
+            centre = tuple((moment / load).tolist())
         # It takes a load only while nothing controls it, and holds its position meanwhile.
         self._port.deactivate_arm_controller()
         try:
@@ -133,15 +138,16 @@ class FrankaArm:
             self._port.activate_controllers()
         patiently(self.check, self._clock, CONTROLLER_START)
 
-    def recover(self) -> None:
+    def recover(self, checkpoint: Callable[[], None]) -> None:
         status = self._status()
         if status and status.mode in (Mode.USER_STOPPED, Mode.GUIDING):
             self.check()
         if status is None or status.mode != Mode.MOVE:
+            port = self._port
             try:
-                self._port.clear_errors()
-                self._port.activate_hardware()
-                self._port.activate_controllers()
+                for step in (port.clear_errors, port.activate_hardware, port.activate_controllers):
+                    checkpoint()
+                    step()
             except Failure as refusal:
                 raise Failure(
                     Code.ARM_FAULT,
@@ -149,6 +155,7 @@ class FrankaArm:
                     "Desk that the joints are unlocked and FCI is active.",
                 ) from refusal
             patiently(self.check, self._clock, CONTROLLER_START)
+        checkpoint()
         self.set_payload()
 
     def _status(self) -> FrankaStatus | None:

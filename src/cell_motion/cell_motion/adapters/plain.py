@@ -39,7 +39,7 @@ class PlainArm:
     def set_payload(self) -> None:
         pass
 
-    def recover(self) -> None:
+    def recover(self, checkpoint: Callable[[], None]) -> None:
         pass
 
 

@@ -2,10 +2,11 @@
 
 A safety stop only pauses the robot's program, which can later go on with its last command. So the
 program is ended, and a reset starts it anew, with the controller holding where the arm then is.
+The driver runs headless, so that program is its own script and never one from the pendant.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -59,7 +60,7 @@ STOPS: dict[int, str] = {
     Safety.ENABLING_DEVICE_STOP: "The robot's enabling device has stopped it. Leave manual mode.",
 }
 WORKING = (Safety.NORMAL, Safety.REDUCED)
-BY_HAND = "Put the pendant in remote control, or start the External Control program on it."
+BY_HAND = "Put the pendant in remote control."
 
 
 class UrStatus(NamedTuple):
@@ -110,8 +111,8 @@ class UrArm:
         if not status.program_running:
             raise Failure(
                 Code.ARM_FAULT,
-                "The robot's External Control program is not running, so commands have no effect. "
-                "A reset starts it if the pendant is in remote control; else press play there.",
+                "The driver's program is not running on the robot, so commands have no effect. "
+                "A reset starts it, once the pendant is in remote control.",
             )
         self._told_to_stop = False
 
@@ -134,7 +135,7 @@ class UrArm:
             self._port.set_payload(*payload)
         self._loaded = True
 
-    def recover(self) -> None:
+    def recover(self, checkpoint: Callable[[], None]) -> None:
         # Only a person ends the other stops, though the driver would restart a tripped system.
         if self._port.status().safety_mode not in (*WORKING, Safety.PROTECTIVE_STOP):
             self.check()
@@ -142,14 +143,16 @@ class UrArm:
             self._check_playing()
         except Failure:
             self._loaded = False
-            self._restart()
+            self._restart(checkpoint)
         # Not on every reset: it may zero the force sensor while the tool presses on something.
         if not self._loaded:
+            checkpoint()
             self.set_payload()
 
-    def _restart(self) -> None:
+    def _restart(self, checkpoint: Callable[[], None]) -> None:
         # The driver's helper skips the play if it has not yet heard that the program stopped.
         for last_try in (False, True):
+            checkpoint()
             try:
                 self._port.set_mode(RUNNING, stop_program=True, play_program=True)
             except Failure as refusal:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from action_msgs.msg import GoalStatus
-from controller_manager_msgs.srv import SetHardwareComponentState, SwitchController
+from controller_manager_msgs.srv import SetHardwareComponentState
 from franka_msgs.action import ErrorRecovery, Grasp, Move
 from franka_msgs.msg import FrankaRobotState, GraspEpsilon
 from franka_msgs.srv import SetLoad
@@ -14,10 +14,11 @@ from cell_core.arrays import Floats
 from cell_core.errors import Code, Failure
 from cell_motion.adapters.franka import FrankaStatus
 from cell_motion.drivers.sensors import ForceSensor, Joints
+from cell_motion.drivers.switching import ControllerSwitch
 from cell_motion.drivers.trajectory import TIMEOUT
 from cell_ros import topics
 from cell_ros.calls import Action, Goal, Service
-from cell_ros.conversions import to_duration, to_seconds
+from cell_ros.conversions import to_seconds
 from cell_ros.polled import Polled
 from cell_ros.runtime import CellNode
 
@@ -38,13 +39,13 @@ class FrankaDriver:
         self._looked_at = 0.0
         self._recovery = Action(node, ErrorRecovery, name(topics.FRANKA_RECOVERY))
         self._hardware = Service(node, SetHardwareComponentState, name(topics.SET_HARDWARE_STATE))
-        self._switch = Service(node, SwitchController, name(topics.SWITCH_CONTROLLERS))
+        self._switch = ControllerSwitch(node, name(topics.SWITCH_CONTROLLERS))
         self._set_load = Service(node, SetLoad, name(topics.FRANKA_SET_LOAD))
 
     def status(self) -> FrankaStatus | None:
         if time.monotonic() - self._looked_at >= STATUS_PERIOD:
             for state in self._states.take():
-                errors = state.current_errors
+                errors, centre = state.current_errors, state.inertia_ee.inertia.com
                 self._status = FrankaStatus(
                     to_seconds(state.header.stamp),
                     state.robot_mode,
@@ -55,6 +56,7 @@ class FrankaDriver:
                     ),
                     state.inertia_ee.inertia.m,
                     state.inertia_total.inertia.m,
+                    (centre.x, centre.y, centre.z),
                 )
             self._looked_at = time.monotonic()
         return self._status
@@ -73,10 +75,10 @@ class FrankaDriver:
 
     def activate_controllers(self) -> None:
         names = [*topics.FRANKA_BROADCASTERS, topics.ARM_CONTROLLERS["franka"]]
-        self._switch_controllers(activate_controllers=names)
+        self._switch(on=names)
 
     def deactivate_arm_controller(self) -> None:
-        self._switch_controllers(deactivate_controllers=[topics.ARM_CONTROLLERS["franka"]])
+        self._switch(off=[topics.ARM_CONTROLLERS["franka"]])
 
     def set_load(self, mass: float, centre: Sequence[float], inertia: Floats) -> None:
         request = SetLoad.Request(
@@ -86,15 +88,6 @@ class FrankaDriver:
         )
         answer = self._set_load.call(request, STEP_TIMEOUT)
         _require(answer.success, f"The robot refused its load ({answer.error}). Check tool.mass.")
-
-    def _switch_controllers(self, **names: list[str]) -> None:
-        # A strict switch would fail on a controller that is already as it should be.
-        request = SwitchController.Request(
-            strictness=SwitchController.Request.BEST_EFFORT,
-            timeout=to_duration(STEP_TIMEOUT / 2),
-            **names,
-        )
-        _require(self._switch.call(request, STEP_TIMEOUT).ok, "Its controllers did not switch.")
 
 
 class HandDriver:

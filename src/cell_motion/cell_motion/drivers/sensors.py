@@ -21,6 +21,8 @@ from cell_ros.runtime import CellNode
 
 SHARED_TOPIC = 10
 """Messages kept of a topic on which a slow driver's are mixed with a fast one's."""
+MAX_SILENCE = 1.0
+"""Wall seconds."""
 
 
 def silence(code: Code, what: str, topic: str) -> Failure:
@@ -71,8 +73,12 @@ class SpeedScaling:
         message = self._topic.latest()
         if message is None:
             raise silence(Code.ARM_FAULT, "speed scaling", self._topic.name)
+        # The driver's other states are sent only as they change, so this one shows that it lives.
+        if self._topic.age > MAX_SILENCE:
+            raise Failure(Code.ARM_FAULT, f"{self._topic.name} has gone silent. Is its driver up?")
         return float(message.data)
 
     def share(self) -> float:
         """For an arm that need not report any."""
-        return 1.0 if self._topic.latest() is None else share(self.percent())
+        message = self._topic.latest()
+        return 1.0 if message is None else share(message.data)
