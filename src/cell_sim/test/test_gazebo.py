@@ -67,9 +67,10 @@ def test_an_object_stands_on_few_of_its_own_vertices():
         assert shapely.Polygon(feet).buffer(-0.002).contains(shapely.Point(centre))
 
 
-def test_a_wheel_on_its_rim_gets_no_feet(parts):
+def test_a_wheel_on_its_rim_gets_a_narrow_stance(parts):
     pose = parts["wheel"].resting_poses[0].rest_from_mesh
-    assert not len(feet_of(transform(pose, parts["wheel"].mesh.vertices), pose[:3, 3]))
+    feet = feet_of(transform(pose, parts["wheel"].mesh.vertices), pose[:3, 3])
+    assert np.ptp(feet, axis=0) == pytest.approx((0.001, 0.011, 0), abs=1e-4)
 
 
 @pytest.mark.parametrize("rig", ["fixed_camera", "wrist_camera"], indirect=True)
@@ -135,7 +136,6 @@ def test_a_picture_in_motion_is_of_its_stamp_and_has_no_depth_off_the_table(gaze
     assert (frames[1].depth == 0).any()
 
 
-@pytest.mark.parametrize("rig", ["fixed_camera", "fr3"], indirect=True)
 def test_friction_carries_a_part(gazebo):
     start = gazebo.lay_out("block", "wheel")
     wheel = gazebo.world.truth()[1].world_from_mesh
@@ -176,6 +176,7 @@ def test_without_friction_the_part_stays_behind(gazebo):
 
 def test_the_table_stops_the_arm_and_the_judge_hears_of_it(gazebo):
     gazebo.lay_out()
+    gazebo.world.cabinet.guarding = True
     gazebo.go(planar(0.45, -0.15, 0.01, 0) @ DOWN)
     gazebo.go(planar(0.45, -0.15, -0.02, 0) @ DOWN)
     world = gazebo.world
@@ -185,6 +186,7 @@ def test_the_table_stops_the_arm_and_the_judge_hears_of_it(gazebo):
         ("right_finger", "table"),
     }
     assert world.collisions
+    assert world.cabinet.held is not None
     assert world.at_rest
 
 

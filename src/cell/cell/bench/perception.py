@@ -27,15 +27,15 @@ REPEATS = 3
 
 
 def measure(config: CellConfig, bundle: Bundle, mode: Mode, seed: int) -> dict[str, Any]:
-    """From a decoded image to poses in the world, on scenes of six parts and the distractors."""
+    """From a decoded image and its depth to poses, on scenes of six parts and distractors."""
     cell = SimulatedCell(config, bundle, mode)
     parts = list(itertools.islice(itertools.cycle(bundle.parts.values()), PARTS))
     frames, truths = [], []
     for number in range(SCENES):
         cell.world.load(make_scene(config, parts, seed * SCENES_PER_SEED + number))
-        frames.append(cell.capture(cell.clock.now()))
+        frames.append(cell.capture_with_depth(cell.clock.now()))
         truths.append(cell.world.truth())
-    images, views = [(image,) for _, image, _ in frames], [view for *_, view in frames]
+    images, views = [(image,) for _, image, *_ in frames], [view for *_, view, _ in frames]
 
     detector = cell.pipeline.detector
     stock = StockDetector(bundle, detector.input_size, config.perception.min_score)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
-from cell_geometry.robot import FINGER_SHARE
+from cell_geometry.robot import FINGER_JOINTS, FINGER_SHARE
 from cell_sim.bodies import STEP
 
 # Per kilogram of a finger. The coupling acts once in a step, so a stiffer one would ring.
@@ -16,6 +16,10 @@ PRESSING_SPEED = 0.003
 then the solver lets a contact give way for a step, and faster fingers would sink into the part."""
 GATHERING = 3.0
 """Free fingers gain speed by this factor in a step."""
+SINKING = 1e-6
+"""How far closing fingers are moved inwards before each step, m. DART undoes a hundredth of an
+overlap in a step, so the pads stay 0.1 mm deep, like rubber. With no overlap left the contacts
+would come and go, and the part would slide down in the steps between."""
 
 
 class Fingers:
@@ -27,6 +31,11 @@ class Fingers:
 
     def drive(self, gap: float, force: float) -> None:
         self._goal, self._force = min(max(gap, 0), self._tool.stroke) / 2, force
+
+    def sunk(self, positions: Floats) -> dict[str, float]:
+        if positions.mean() < self._goal + 100 * SINKING:
+            return {}
+        return dict(zip(FINGER_JOINTS, (positions - SINKING).tolist(), strict=True))
 
     def command(self, positions: Floats, velocities: Floats) -> tuple[Floats, Floats]:
         """Each motor's velocity and its greatest force, from the joints' measured state."""

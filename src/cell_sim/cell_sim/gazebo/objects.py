@@ -33,8 +33,9 @@ FOOT_RADIUS = 1e-6
 FLATNESS = 2e-5
 """A vertex no higher than this belongs to the underside."""
 HULL_INSET = 0.0004
-MIN_TIPPING_SLOPE = 0.15
-"""An object that tips more easily, like a cylinder on its side, rests on its exact hull."""
+MIN_STANCE = 0.0005
+"""How far the feet reach at least beyond the centre of mass. DART has no rolling resistance, and
+a ball or a cylinder on its side would otherwise wander off."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +80,7 @@ def fill_model(model: Element, item: Loose, density: float, gloss: float, folder
         foot = add_shape(ARM_MASK)
         sdf.add_pose(foot, planar(x, y, z, 0))
         sdf.add(foot, "geometry/sphere/radius", FOOT_RADIUS)
-    outline = _drawn_in(vertices, centre) if len(feet) else vertices
-    sdf.add_mesh(add_shape(ARM_MASK), folder, _hull(outline))
+    sdf.add_mesh(add_shape(ARM_MASK), folder, _hull(_drawn_in(vertices, centre)))
 
 
 def feet_of(vertices: Floats, centre_of_mass: Floats) -> Floats:
@@ -92,8 +92,8 @@ def feet_of(vertices: Floats, centre_of_mass: Floats) -> Floats:
     def margin(polygon: shapely.Geometry) -> float:
         return float(polygon.boundary.distance(plumb)) if polygon.contains(plumb) else 0.0
 
-    if not support.area or margin(support) < MIN_TIPPING_SLOPE * (centre_of_mass[2] - lowest):
-        return np.zeros((0, 3))
+    if not support.area or margin(support) < MIN_STANCE:
+        support = support.union(plumb).convex_hull.buffer(MIN_STANCE).oriented_envelope
     corners = shapely.get_coordinates(support)[:-1]
     while len(corners) > FEET:
         fewer = [shapely.Polygon(np.delete(corners, index, 0)) for index in range(len(corners))]

@@ -26,6 +26,8 @@ class Step(NamedTuple):
     velocities: list[float]
     efforts: dict[str, float]
     """New limits for the motors of these joints."""
+    positions: dict[str, float]
+    """Joints to put elsewhere before the step."""
 
 
 class Locate(NamedTuple):

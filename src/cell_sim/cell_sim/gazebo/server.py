@@ -40,7 +40,7 @@ class Lockstep:
         self._news: SimpleQueue[Any] = SimpleQueue()
         for topic in (protocol.CONTACTS, "/clock"):
             self._transport.subscribe(topic, self._news.put)
-        self._still = Step([0.0] * len(start.joints), {})
+        self._still = Step([0.0] * len(start.joints), {}, {})
         self._info: Any = None
         self._ecm: Any = None
         self._script = self._serve()
@@ -126,6 +126,8 @@ class Lockstep:
         joints = self._joints
         for name, effort in step.efforts.items():
             joints[name].set_effort_limits(self._ecm, [math7.Vector2d(-effort, effort)])
+        for name, position in step.positions.items():
+            joints[name].reset_position(self._ecm, [position])
         for joint, velocity in zip(joints.values(), step.velocities, strict=True):
             joint.set_velocity(self._ecm, [velocity])
         yield

@@ -1,5 +1,6 @@
 """The simulated cell in Gazebo."""
 
+import math
 import shutil
 from collections import deque
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from cell_core.poses import from_quaternion
 from cell_geometry.kinematics import Kinematics
 from cell_geometry.robot import FINGER_JOINTS, fixtures
 from cell_sim.arm import Servos
-from cell_sim.bodies import LOST_HEIGHT, STILL_SHIFT, STILL_TURN
+from cell_sim.bodies import GRAVITY, LOST_HEIGHT, STILL_SHIFT, STILL_TURN, mass_properties
 from cell_sim.gazebo.camera import GazeboCamera
 from cell_sim.gazebo.contacts import HAND, force_on_hand, to_touch
 from cell_sim.gazebo.fingers import Fingers
@@ -24,7 +25,7 @@ from cell_sim.gazebo.process import Gazebo
 from cell_sim.gazebo.protocol import Contact, Locate, Reading, Start, Step
 from cell_sim.gazebo.robot import Robot
 from cell_sim.gazebo.scenery import FIXTURES, make_world, write_world
-from cell_sim.hand import PROTECTIVE_STOP_FORCE
+from cell_sim.hand import MAX_FORCE_PER_WEIGHT, PROTECTIVE_STOP_FORCE
 from cell_sim.plant import Plant
 from cell_sim.trajectory_controller import Goal
 from cell_sim.world import WATCH_STEPS
@@ -109,6 +110,14 @@ class GazeboWorld(Plant):
         )
 
     def _drive_fingers(self, gap: float, force: float) -> None:
+        """A light part is squeezed less than commanded, as in PyBullet. Nothing in DART gives, so
+        a held part that so much as brushes the table passes on all of the grip's friction."""
+        tool = self.kinematics.tool_pose(self._positions[:-2])[:3, 3]
+        distances = [math.dist(pose[:3, 3], tool) for pose in self._anchors]
+        if distances:
+            nearest = list(self._objects.values())[np.argmin(distances)]
+            mass = mass_properties(nearest.mesh, self.config.simulation.density)[0]
+            force = min(force, MAX_FORCE_PER_WEIGHT * mass * GRAVITY)
         self._fingers.drive(gap, force)
 
     def _simulate(self, reference: Floats) -> float:
@@ -118,7 +127,8 @@ class GazeboWorld(Plant):
         servos.step(reference)
         speeds, forces = self._fingers.command(self._positions[-2:], self._velocities[-2:])
         efforts = dict(zip(FINGER_JOINTS, forces.tolist(), strict=True))
-        step = Step(np.append(servos.velocities, speeds).tolist(), efforts)
+        sunk = self._fingers.sunk(self._positions[-2:])
+        step = Step(np.append(servos.velocities, speeds).tolist(), efforts, sunk)
         reading: Reading = self._gazebo.ask(step)
         self._positions = np.array(reading.positions)
         self._postures.append(self._positions)
