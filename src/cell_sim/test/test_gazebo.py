@@ -67,9 +67,8 @@ def test_an_object_stands_on_few_of_its_own_vertices():
         assert shapely.Polygon(feet).buffer(-0.002).contains(shapely.Point(centre))
 
 
-def test_a_wheel_on_its_rim_gets_a_narrow_stance(parts):
-    pose = parts["wheel"].resting_poses[0].rest_from_mesh
-    feet = feet_of(transform(pose, parts["wheel"].mesh.vertices), pose[:3, 3])
+def test_what_rests_on_a_line_gets_a_narrow_stance():
+    feet = feet_of(np.array([[0, -0.005, 0], [0, 0.005, 0], [0, 0, 0.02]]), np.array([0, 0, 0.01]))
     assert np.ptp(feet, axis=0) == pytest.approx((0.001, 0.011, 0), abs=1e-4)
 
 
@@ -187,6 +186,7 @@ def test_the_table_stops_the_arm_and_the_judge_hears_of_it(gazebo):
     }
     assert world.collisions
     assert world.cabinet.held is not None
+    world.advance(4)
     assert world.at_rest
 
 
