@@ -25,12 +25,15 @@ from cell_sim.gazebo.process import Gazebo
 from cell_sim.gazebo.protocol import Contact, Locate, Reading, Start, Step
 from cell_sim.gazebo.robot import Robot
 from cell_sim.gazebo.scenery import FIXTURES, make_world, write_world
-from cell_sim.hand import MAX_FORCE_PER_WEIGHT, PROTECTIVE_STOP_FORCE
+from cell_sim.hand import PROTECTIVE_STOP_FORCE
 from cell_sim.plant import Plant
 from cell_sim.trajectory_controller import Goal
 from cell_sim.world import WATCH_STEPS
 
 STILL_JOINT_SHIFT = 2e-5
+MAX_FORCE_PER_WEIGHT = 30.0
+"""A light part is squeezed less than commanded. Nothing in DART gives, so a held part that so much
+as brushes the table passes on all of the grip's friction. With half of this, parts slide down."""
 
 
 class GazeboWorld(Plant):
@@ -110,8 +113,6 @@ class GazeboWorld(Plant):
         )
 
     def _drive_fingers(self, gap: float, force: float) -> None:
-        """A light part is squeezed less than commanded, as in PyBullet. Nothing in DART gives, so
-        a held part that so much as brushes the table passes on all of the grip's friction."""
         tool = self.kinematics.tool_pose(self._positions[:-2])[:3, 3]
         distances = [math.dist(pose[:3, 3], tool) for pose in self._anchors]
         if distances:
