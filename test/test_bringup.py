@@ -6,11 +6,12 @@ from cell.graph import nodes
 from cell_ros.calls import wait_until
 
 
-def test_ctrl_c_ends_every_node_with_status_zero(simulated_cell):
+def test_ctrl_c_ends_every_node_with_status_zero(capfd, simulated_cell):
     names = [spec.name for spec in nodes(simulated_cell.bringup)]
     assert sorted(simulated_cell.processes) == sorted(names)
     assert simulated_cell.stop() == dict.fromkeys(names, 0)
     assert not any(process.is_running() for process in simulated_cell.processes.values())
+    assert "Traceback" not in "".join(capfd.readouterr())
 
 
 @pytest.mark.cell(namespace="line/two")

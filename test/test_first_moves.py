@@ -8,7 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from cell.bringup import read_arguments
+from cell.graph import nodes
 from cell.remote import RemoteCell
+from cell.supervisor import start_nodes
 from cell_core.errors import Code, Failure
 from cell_geometry.kinematics import Kinematics
 from cell_ros import topics
@@ -67,3 +70,16 @@ def test_doctor_then_a_stepped_hover_touch_nothing(simulated_cell):
         wait_until(lambda: remote.state().waiting, PATIENCE, "It never waited.")
         remote.trigger(topics.STOP)
         assert request.exception().code == Code.STOPPED
+
+
+def test_a_real_arm_does_not_pick_without_a_calibration():
+    """The grasping node alone, since it refuses before it asks anything of the others."""
+    bringup = read_arguments(robot="ur5e", robot_ip="127.0.0.1", planner="builtin")
+    specs = [spec for spec in nodes(bringup) if spec.name == "grasping"]
+    with start_nodes(specs, bringup.namespace) as cell:
+        remote = RemoteCell(cell.client)
+        wait_until(lambda: cell.client.count_publishers(topics.STATE), PATIENCE, "No node.")
+        with pytest.raises(Failure) as answer:
+            remote.grasp("bracket")
+        assert answer.value.code == Code.NOT_CALIBRATED
+        assert remote.clear_table(print).code == Code.NOT_CALIBRATED

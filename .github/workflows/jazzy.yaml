@@ -23,5 +23,5 @@ jobs:
       - name: Lint, types and tests, under launch_pytest
         run: >-
           docker run --rm --shm-size 1g
-          --env "PYTEST_ADDOPTS=--may-skip=CELL_REAL_DATA|[Gg]azebo|franka_"
+          --env "PYTEST_ADDOPTS=--may-skip=CELL_REAL_DATA|CELL_GAZEBO|Gazebo|franka_"
           cell-dev .ci/run

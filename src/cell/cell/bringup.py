@@ -1,6 +1,7 @@
 """Checks the arguments of the launch file and of `cell up`, and fills in their defaults."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
 from cell_core.config import CellConfig, Mode, read_mode
 from cell_core.errors import UserError
+from cell_core.files import check_place
 from cell_motion.moveit import installation as moveit
 from cell_sim.gazebo.installation import check_gazebo
 
@@ -94,7 +96,12 @@ def read_arguments(**given: object) -> Bringup:
         cell=cell,
         bundle=load_bundle(parts),
     )
-    check_bundle(cell, bringup.bundle)
+    try:
+        check_bundle(cell, bringup.bundle)
+    except UserError as error:
+        if calibration is None:
+            raise
+        raise UserError(f"{error} The camera's pose is that of {calibration}.") from error
     if bringup.planner == "moveit":
         moveit.check_installed()
     if bringup.sim == "gazebo":
@@ -162,13 +169,12 @@ def _flag(text: Mapping[str, str], name: str) -> bool:
 
 
 def _absolute(text: str) -> Path:
-    return Path(text).expanduser().resolve()
+    return Path(os.path.expanduser(text)).resolve()  # noqa: PTH111 (Path raises for an unknown user)
 
 
 def _output_file(text: str) -> Path | None:
     if not text:
         return None
     path = _absolute(text)
-    if path.is_dir() or not path.parent.is_dir():
-        raise UserError(f"Cannot write {path}. Name a file in a folder that exists.")
+    check_place(path)
     return path

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from cell_core.errors import Code, Failure
+from cell_core.errors import Code, Failure, UserError
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.msg import Placed, State
 from cell_ros import qos, topics
@@ -20,6 +20,12 @@ RESET_TIMEOUT = 120.0
 PICK_TIMEOUT = 1800.0
 """Enough for every try at the least speed, or in step mode."""
 CLEAR_TIMEOUT = 8 * PICK_TIMEOUT
+
+
+def no_cell(node: Node) -> UserError:
+    return UserError(
+        f"No cell is running as {node.get_namespace()}. Start one, or give --namespace."
+    )
 
 
 class RemoteCell:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cell.environment import CONFIG_FOLDER
-from cell.remote import FIND_TIMEOUT
+from cell.remote import FIND_TIMEOUT, no_cell
+from cell_core.errors import Failure
 from cell_ros.calls import wait_until
 from cell_ros.client import watch_started
 
@@ -40,6 +41,8 @@ class Setup:
 
 def running_setup(client: Any) -> Setup:
     started = watch_started(client)
-    reason = f"No cell is running as {client.get_namespace()}. Start one, or give --namespace."
-    wait_until(lambda: "motion" in started, FIND_TIMEOUT, reason)
+    try:
+        wait_until(lambda: "motion" in started, FIND_TIMEOUT, "")
+    except Failure:
+        raise no_cell(client) from None
     return Setup.of(started["motion"])

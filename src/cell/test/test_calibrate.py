@@ -1,5 +1,6 @@
 """`cell calibrate` on recorded data, and the arm collecting views in the simulated cell."""
 
+import itertools
 import json
 import os
 import shutil
@@ -12,8 +13,10 @@ import pytest
 import yaml
 
 from cell.bench.calibration import collect, errors_at_table, measure
+from cell.bench.pick import InProcessRig, attempts
 from cell.calibrating.recording import Touch, write_recording
 from cell.cli import main
+from cell.in_process import SimulatedCell
 from cell.resources import config_path
 from cell_core.calibration import load_calibrated, load_calibration
 from cell_core.config import CellConfig, Pose, load_config
@@ -182,11 +185,29 @@ def test_later_steps_keep_and_correct_earlier_ones(simulated, calibrate, tmp_pat
     assert (cell.camera.pose, cell.camera.lens) == (camera.pose, camera.lens)
 
 
-def test_another_file_is_not_overwritten_unasked(calibrate, tmp_path):
-    out = shutil.copy(FIXED, tmp_path / "c.yaml")
-    with pytest.raises(UserError, match="--overwrite"):
-        calibrate("--from", record(tmp_path / "tool", "tool", spike_touches()))
-    assert out.read_bytes() == FIXED.read_bytes()
+@pytest.mark.parametrize("content", ["notes: mine", "format: 1\narm: fr3"])
+def test_another_file_is_never_overwritten(calibrate, tmp_path, content):
+    (tmp_path / "c.yaml").write_text(content)
+    with pytest.raises(UserError, match="another --out"):
+        calibrate("--from", record(tmp_path / "t", "table", table_touches()), "--overwrite")
+    assert (tmp_path / "c.yaml").read_text() == content
+
+
+def test_a_later_factory_calibration_outdates_the_file(simulated, tmp_path):
+    (tmp_path / "kinematics.yaml").write_text("kinematics: {hash: calib_1}")
+    config = changed(
+        load_config(FIXED), arm={"factory_calibration": str(tmp_path / "kinematics.yaml")}
+    )
+    assert "factory_calibration" in load_calibration(simulated["fixed"][1]).mismatch(config)
+
+
+def test_a_cell_that_knows_only_its_calibration_picks(simulated, bundle):
+    actual = load_config(FIXED)
+    guess = changed(actual, camera={"pose": {"xyz": (0.47, -0.13, 0.87), "rpy": (3.1, 0, 1.6)}})
+    believed = load_calibration(simulated["fixed"][1]).apply(guess)
+    rig = InProcessRig(SimulatedCell(believed, bundle, "high-precision", actual=actual))
+    results = itertools.islice(attempts(rig, actual, bundle, 1000), 2)
+    assert [each.failure for each in results] == ["", ""]
 
 
 def test_a_slipped_touch_is_left_out_and_a_tool_alone_does_not_run_a_cell(calibrate, tmp_path):

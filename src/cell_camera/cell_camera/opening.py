@@ -37,5 +37,8 @@ def open_source(text: str, camera: CameraConfig, report: Callable[[str], object]
     if others := files(*OTHER_BAGS):
         raise UserError(f"{others[0]} is no plain MCAP bag. Make it one with `ros2 bag convert`.")
     if path.is_dir():
-        raise UserError(f"{path} holds no MCAP bag and no photos ({', '.join(SUFFIXES)}).")
+        raise UserError(
+            f"{path} holds no MCAP bag and no photos ({', '.join(SUFFIXES)}). "
+            "For a video, name the file."
+        )
     return Replay(partial(play_video, path, camera))

@@ -1,8 +1,11 @@
 """The calibration file: what was measured, to be laid over the cell file's nominal values."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Literal
 
+import yaml
 from pydantic import AwareDatetime, Field, NonNegativeFloat
 
 from cell_core.config import CellConfig, Lens, Pose, load_config
@@ -48,6 +51,8 @@ class Calibration(Section):
     format: int = Field(ge=FORMAT, le=FORMAT)
     arm: str | None = None
     """The model; unknown for recorded views that came with no cell file."""
+    kinematics: str | None = None
+    """As `kinematics_of` gives them; unknown where the arm is."""
     camera: CameraMeasurement | None = None
     table: TableMeasurement | None = None
     tool: ToolMeasurement | None = None
@@ -68,6 +73,8 @@ class Calibration(Section):
         camera, own = self.camera, config.camera
         if self.arm not in (None, config.arm.model):
             return f"a {self.arm}, but the cell has a {config.arm.model}"
+        if self.kinematics not in (None, kinematics_of(config)):
+            return "another arm.factory_calibration than the cell file's"
         if camera and camera.mount != own.mount:
             return f"a {camera.mount} camera, but the cell has a {own.mount} one"
         if camera and (camera.lens.width, camera.lens.height) != (own.width, own.height):
@@ -85,8 +92,22 @@ class Calibration(Section):
         return None
 
 
+def kinematics_of(config: CellConfig) -> str:
+    """`nominal`, or a digest of the values in the arm's factory calibration."""
+    if not (name := config.arm.factory_calibration):
+        return "nominal"
+    try:
+        values = json.dumps(yaml.safe_load(Path(name).read_bytes()), sort_keys=True)
+    except (OSError, TypeError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read arm.factory_calibration, {name}. Save it again.") from error
+    return hashlib.sha256(values.encode()).hexdigest()[:16]
+
+
 def load_calibration(path: Path) -> Calibration:
-    return read_yaml(path, Calibration)
+    try:
+        return read_yaml(path, Calibration)
+    except UserError as error:
+        raise UserError(f"Not a usable calibration file. {str(error).rstrip('.')}.") from error
 
 
 def load_calibrated(config: Path, calibration: Path | None) -> CellConfig:

@@ -39,10 +39,6 @@ def decode_photo(encoded: bytes, name: str) -> Image:
     return np.array(photo.convert("RGB"))
 
 
-def list_photos(folder: Path) -> list[Path]:
-    return list_files(folder, SUFFIXES)
-
-
 def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """With 2 before 10. Hidden files, such as the `._` twins that macOS writes, are left out."""
     try:

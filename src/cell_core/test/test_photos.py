@@ -3,7 +3,7 @@ import PIL.Image
 import pytest
 
 from cell_core.errors import UserError
-from cell_core.photos import list_photos, read_photo
+from cell_core.photos import SUFFIXES, list_files, read_photo
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
 GREY = PICTURE[..., :1].repeat(3, 2)
@@ -49,4 +49,4 @@ def test_photos_are_listed_as_a_person_counts(tmp_path):
     names = ["1.png", "IMG 2.JPG", "img 9.jpeg", "IMG 10.JPG"]
     for name in [*names, "._IMG 2.JPG", "Thumbs.db", "notes.txt"]:
         (tmp_path / name).touch()
-    assert [path.name for path in list_photos(tmp_path)] == names
+    assert [path.name for path in list_files(tmp_path, SUFFIXES)] == names

@@ -119,7 +119,8 @@ class DepthCheck:
         part = self._parts.get(stranger.resembles)
         tallest = max(pose.height for pose in part.resting_poses) if part else math.inf
         stacked = height > tallest + _allowance(relief, ON_A_PART)
-        return replace(stranger, height=height, stacked=stacked)
+        # A narrow rim, as of a cup, reads lower than it is.
+        return replace(stranger, height=height and height + relief.noise, stacked=stacked)
 
 
 class _Raised:

@@ -190,6 +190,7 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
                 status = _report(error)
                 os.write(request_exit, b"\0")
     closer.join()
+    executor.shutdown()
     return status
 
 

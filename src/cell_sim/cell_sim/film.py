@@ -13,6 +13,7 @@ import PIL.Image
 from cell_core.arrays import Image
 from cell_core.camera import Intrinsics, View
 from cell_core.errors import UserError
+from cell_core.files import replacing
 from cell_sim.plant import Plant
 from cell_sim.renderer import Renderer, to_image
 from cell_sim.scenes import Light
@@ -87,17 +88,13 @@ class Film:
         """A picture shows a part in the air. A film is sped up to be drawn in `budget` seconds."""
         states = [*self._states, self._world.state()]
         suffix = self._path.suffix.lower()
-        partial = self._path.with_name(f".{self._path.stem}.partial{suffix}")
-        try:
+        with replacing(self._path) as partial:
             if suffix in PICTURES:
                 carrying = [state for state in states if self._is_carrying(state)] or states[-1:]
                 moment = carrying[len(carrying) * 2 // 5]
                 PIL.Image.fromarray(overview(self._world, moment)).save(partial)
             else:
                 _save_film(self._draw(states, budget), partial)
-            partial.replace(self._path)
-        except OSError as error:
-            raise UserError(f"Cannot write {self._path}: {error}.") from error
 
     def _note(self) -> None:
         if self._world.joint_sample().stamp - self._states[-1].time >= self._period - 1e-6:

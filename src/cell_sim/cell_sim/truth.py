@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cell_core.arrays import Floats
-from cell_core.errors import UserError
+from cell_core.files import replacing
 from cell_sim.plant import Plant
 from cell_sim.state import Collision, PartTruth
 
@@ -41,12 +41,8 @@ def write_truth(world: Plant, path: Path) -> None:
         "distractors": [_rows(pose) for pose in world.distractor_poses()],
         "collisions": [asdict(collision) for collision in world.collisions],
     }
-    partial = path.with_name(f".{path.name}.partial")
-    try:
+    with replacing(path) as partial:
         partial.write_text(json.dumps(document))
-        partial.replace(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def read_truth(path: Path) -> Truth:

@@ -89,7 +89,7 @@ class Live:
         )
         progress(
             f"The arm will visit about {config.calibration.views} poses above the pick region at "
-            f"{self._setup.speed:.0%} speed, tilting the tool by up to 40 degrees and turning it "
+            f"{self._setup.speed:.0%} speed, tilting the tool by about 40 degrees and turning it "
             "far. It avoids only what the cell file describes. Ctrl-C stops it."
         )
         if not on_wrist:

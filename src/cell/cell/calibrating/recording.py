@@ -173,7 +173,10 @@ class Recording:
         return lens
 
     def _path(self, name: str) -> Path:
-        return self.folder / name.replace("\\", "/")
+        path = self.folder / name.replace("\\", "/")
+        if not path.is_file():
+            raise UserError(f"{path} is missing. Restore it, or take its entry out of {INDEX}.")
+        return path
 
     def _flange(self, posture: _Posture, config: CellConfig | None) -> Floats:
         if posture.pose is not None:

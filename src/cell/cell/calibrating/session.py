@@ -3,7 +3,6 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from cell.calibrating.by_sight import measure_camera
 from cell.calibrating.by_touch import measure_camera_by_touch, measure_table, measure_tool
 from cell.calibrating.findings import Findings
 from cell.calibrating.recording import INDEX, Recording, Step, Touch, write_recording
-from cell_core.calibration import FORMAT, Calibration, load_calibration
+from cell_core.calibration import FORMAT, Calibration, kinematics_of, load_calibration
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
+from cell_core.files import check_place, write_atomically, writing
 from cell_localization.calibration.collecting import Shot
 from cell_localization.calibration.picture import draw_picture
 
@@ -43,16 +43,8 @@ class Session:
         self._step, self._out, self._nominal = step, out, nominal
         check_place(out)
         source = out if out.exists() else in_use
-        self._earlier = Calibration(format=FORMAT)
-        if source:
-            try:
-                self._earlier = self._load(source)
-            except UserError as error:
-                if not overwrite:
-                    raise UserError(
-                        f"{error} Choose another --out, or replace it with --overwrite."
-                    ) from error
         section = "camera" if step == "touch" else step
+        self._earlier = self._load(source, section) if source else Calibration(format=FORMAT)
         if out.exists() and getattr(self._earlier, section) and not overwrite:
             raise UserError(
                 f"{out} already holds the {section}. Choose another --out, or give --overwrite "
@@ -68,7 +60,7 @@ class Session:
         if self._nominal is None:
             raise ValueError("live data come from a cell")
         folder = self._free_name("")
-        with _writing(folder):
+        with writing(folder):
             folder.mkdir()
             write_recording(folder, self._step, self._nominal, shots, touches)
         return Recording(folder)
@@ -87,7 +79,9 @@ class Session:
                 calibration = _with(calibration, again)
                 lines += [f"Fitted {folder.name} again with this tip:", *again.lines]
         if self._nominal:
-            calibration = calibration.model_copy(update={"arm": self._nominal.arm.model})
+            calibration = calibration.model_copy(
+                update={"arm": self._nominal.arm.model, "kinematics": kinematics_of(self._nominal)}
+            )
             if mismatch := calibration.mismatch(self._nominal):
                 raise UserError(f"These data are for {mismatch}. Correct the cell file.")
 
@@ -115,42 +109,21 @@ class Session:
             return measure_table(recording, config)
         return measure_tool(recording, nominal)
 
-    def _load(self, path: Path) -> Calibration:
-        earlier = _relocated(load_calibration(path), lambda name: str(path.parent / name))
-        if mismatch := self._nominal and earlier.mismatch(self._nominal):
-            raise UserError(f"{path} was measured for {mismatch}.")
+    def _load(self, path: Path, section: str) -> Calibration:
+        """Only the section that is about to be replaced may belong to another cell."""
+        try:
+            earlier = _relocated(load_calibration(path), lambda name: str(path.parent / name))
+        except UserError as error:
+            raise UserError(f"{error} Mend it, or choose another --out.") from error
+        kept = earlier.model_copy(update={section: None})
+        if mismatch := self._nominal and kept.mismatch(self._nominal):
+            raise UserError(f"{path} was measured for {mismatch}. Choose another --out.")
         return earlier
 
     def _free_name(self, suffix: str) -> Path:
         numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
         paths = (self._out.with_name(f"{self._out.stem}-{self._step}{n}{suffix}") for n in numbers)
         return next(path for path in paths if not path.exists())
-
-
-def check_place(path: Path) -> None:
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise UserError(f"Cannot write {path}. Name a file in a folder that you may write to.")
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    with _writing(path):
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _with(calibration: Calibration, findings: Findings) -> Calibration:

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from cell.arguments import read_namespace
 from cell.commands import Result
 from cell.commands._options import add_graph_options
-from cell.remote import RemoteCell
-from cell_ros.client import client_node
+from cell.remote import RemoteCell, no_cell
+from cell_core.errors import Code, Failure
+from cell_ros.client import client_node, watch_started
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def connect(arguments: argparse.Namespace) -> Iterator[RemoteCell]:
     with client_node(read_namespace(arguments.namespace)) as node:
-        yield RemoteCell(node)
+        started = watch_started(node)
+        try:
+            yield RemoteCell(node)
+        except Failure as failure:
+            if failure.code is Code.TIMEOUT and not started:
+                raise no_cell(node) from None
+            raise
 
 
 def trigger(arguments: argparse.Namespace, service: str) -> Result:

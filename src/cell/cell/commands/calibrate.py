@@ -5,13 +5,14 @@ from pathlib import Path
 
 from cell.arguments import read_namespace
 from cell.calibrating.recording import CELL_FILE, STEPS, Recording, Step
-from cell.calibrating.session import Outcome, Session, check_place, write_atomically
+from cell.calibrating.session import Outcome, Session
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
 from cell.resources import config_path
 from cell_core.config import load_config
 from cell_core.config.calibration import BoardConfig
 from cell_core.errors import UserError
+from cell_core.files import check_place, write_atomically
 from cell_core.poses import quaternion_of
 from cell_localization.calibration.board import Board
 from cell_localization.calibration.sheet import draw_sheet

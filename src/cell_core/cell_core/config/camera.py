@@ -33,7 +33,7 @@ class CameraConfig(Section):
     width: PositiveInt = 640
     height: PositiveInt = 480
     focal_length: PositiveFloat = 1000.0
-    """Nominal, in pixels, for teaching and simulation. A running cell uses the camera info."""
+    """Nominal, in pixels, for teaching, simulation and a camera that knows no lens of its own."""
     lens: Lens | None = None
     """Used in place of the driver's camera info. A calibration sets it."""
     serial: Annotated[str, Field(pattern=r"^[0-9A-Za-z]*$")] = ""

@@ -24,6 +24,10 @@ SWEEP = np.radians(np.arange(0, 180, 5))
 DISTINCT_ANGLE = math.radians(20)
 MIN_RELATIVE_QUALITY = 0.4
 PIN_TOLERANCE = 0.001
+RUNG = 0.002
+"""Between the levels at which raised grasps are tried, m."""
+TALLER = 0.01
+"""By which depth may find an unknown object taller than the cell assumes, and still be cleared."""
 
 
 def with_grasps(
@@ -36,7 +40,7 @@ def with_grasps(
 ) -> list[RestingPose]:
     """The poses, each with its pinned grasps, or else those found, or else the reason for none."""
     tool = config.tool
-    tallest_stranger = config.perception.stranger_height + config.grasping.margin
+    tallest_stranger = config.perception.stranger_height + TALLER + config.grasping.margin
     chosen: dict[int, list[Grasp]] = {}
     for number, pin in enumerate(pinned):
         try:
@@ -137,12 +141,13 @@ class _Search:
     def _raised(
         self, best: Sequence[Grasp], headings: Floats, overhead: float
     ) -> tuple[Grasp, ...]:
-        tip = overhead + MARGIN - self._tool.finger[2]
-        if not min(grasp.z for grasp in best) < tip <= self._highest:
-            return ()
-        outcomes = self._outcomes([Level(self._placed, tip)], headings)
-        grasps = [outcome for outcome in outcomes if isinstance(outcome, Grasp)]
-        return self._varied(grasps) if grasps else ()
+        """At the highest level that still holds, of those that it takes to clear `overhead`."""
+        top = min(self._highest, overhead + MARGIN - self._tool.finger[2])
+        for tip in np.arange(top, min(grasp.z for grasp in best) + RUNG / 2, -RUNG):
+            outcomes = self._outcomes([Level(self._placed, float(tip))], headings)
+            if grasps := [outcome for outcome in outcomes if isinstance(outcome, Grasp)]:
+                return self._varied(grasps)
+        return ()
 
     def _approach(self, level: Level, yaw: float) -> Approach:
         return Approach(level, yaw, self._pose.rest_from_mesh[:3, 3], self._mass, self._tool)
