@@ -63,12 +63,27 @@ def explain(error: ValidationError) -> str:
     return f"{where}: {message}" if where else message
 
 
-def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
+def parse_yaml(text: bytes | str, source: object) -> Any:
+    """`source` names the text in a message."""
     try:
-        return model.model_validate(yaml.load(path.read_bytes(), _Loader))
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise UserError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def load_yaml(path: Path) -> Any:
+    try:
+        return parse_yaml(path.read_bytes(), path)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def validate(values: Any, model: type[SectionT], source: object) -> SectionT:
+    try:
+        return model.model_validate(values)
     except ValidationError as error:
-        raise UserError(f"{path}: {explain(error)}") from error
+        raise UserError(f"{source}: {explain(error)}") from error
+
+
+def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
+    return validate(load_yaml(path), model, path)

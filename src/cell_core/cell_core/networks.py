@@ -1,7 +1,8 @@
-"""Running a bundle's exported networks."""
+"""Running exported networks."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 from cell_core.arrays import Floats, Image
 from cell_core.errors import UserError
@@ -15,18 +16,23 @@ import onnxruntime
 MAX_THREADS = 4
 
 
+def open_session(path: Path, remedy: str, threads: int = MAX_THREADS) -> Any:
+    """`remedy` tells the user what to do about a file that does not load."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = min(threads, len(os.sched_getaffinity(0)))
+    # Threads left spinning after a run would take the core that the next stage needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise UserError(f"Cannot load {path}. {remedy}") from error
+
+
 class Network:
     """Takes RGB images of one size, stacked as (n, height, width, 3)."""
 
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(MAX_THREADS, len(os.sched_getaffinity(0)))
-        # Threads left spinning after a run would take the core that the next stage needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise UserError(f"Cannot load {path}. Copy or teach the bundle again.") from error
+        self._session = open_session(path, "Copy or teach the bundle again.")
         self.height: int = self._session.get_inputs()[0].shape[1]
         self.width: int = self._session.get_inputs()[0].shape[2]
 

@@ -1,0 +1,1 @@
+"""Off-policy reinforcement learning. `agents`, `replay` and `collection` meet in `training`."""

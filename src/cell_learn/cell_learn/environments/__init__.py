@@ -1,0 +1,1 @@
+"""Gymnasium environments, and the one form in which the learner sees them."""

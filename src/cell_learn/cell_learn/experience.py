@@ -1,0 +1,88 @@
+"""What passes between collection, replay and agents. Actions lie in [-1, 1] throughout."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cell_core.arrays import Floats, Mask
+
+ACHIEVED = "achieved_goal"
+DESIRED = "desired_goal"
+
+Arrays = dict[str, NDArray[Any]]
+State = dict[str, Any]
+"""What a part needs to resume: nested dictionaries of arrays and JSON values."""
+
+OWN_GOAL = -1
+TRANSITION = np.dtype([("frame", "i4"), ("goal", "i4"), ("reward", "f4"), ("terminated", "?")])
+"""A step from `frame` to the next, towards the goal achieved in the frame `goal`, or OWN_GOAL.
+
+It refers to observations by number, so a virtual transition costs 13 bytes even with images.
+"""
+
+
+class Diverged(Exception):
+    """Training cannot go on. The message gives the cause."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int
+    """Of the environment, which exceed the transitions where actions are held."""
+    total_reward: float
+    success: bool | None
+    """At the last step. None where the environment does not say."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    observations: Arrays
+    """One frame more than there are actions."""
+    actions: Floats
+    transitions: NDArray[np.void]
+    """The real ones in order, then any virtual ones."""
+    outcome: Outcome
+
+    def mirrored(self, flipped: Mapping[str, tuple[int, ...]]) -> "Episode":
+        """With the sign changed in these columns of each observation, and of ``action``."""
+
+        def flip(name: str, values: NDArray[Any]) -> NDArray[Any]:
+            if name not in flipped:
+                return values
+            values = values.copy()
+            values[:, list(flipped[name])] *= -1
+            return values
+
+        observations = {name: flip(name, values) for name, values in self.observations.items()}
+        return replace(self, observations=observations, actions=flip("action", self.actions))
+
+
+@dataclass(frozen=True)
+class Batch:
+    observations: Arrays
+    actions: Floats
+    rewards: Floats
+    next_observations: Arrays
+    terminated: Mask
+    """True endings only. After a time limit the future still counts."""
+    weights: Floats
+
+    def followed_by(self, other: "Batch") -> "Batch":
+        def join(first: Any, second: Any) -> Any:
+            if isinstance(first, dict):
+                return {name: join(first[name], second[name]) for name in first}
+            return np.concatenate([first, second])
+
+        return Batch(**join(vars(self), vars(other)))
+
+
+def transitions(
+    frames: NDArray[Any], goals: NDArray[Any] | int, rewards: Any, terminated: Any
+) -> NDArray[np.void]:
+    rows = np.empty(len(frames), TRANSITION)
+    rows["frame"], rows["goal"] = frames, goals
+    rows["reward"], rows["terminated"] = rewards, terminated
+    return rows

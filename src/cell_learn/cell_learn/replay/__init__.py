@@ -1,0 +1,1 @@
+"""Keeps episodes and draws batches from them, in NumPy alone."""

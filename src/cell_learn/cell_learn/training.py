@@ -1,0 +1,147 @@
+"""The off-policy loop (Algorithm 2 of the thesis). It touches no files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from enum import IntEnum
+from statistics import fmean
+
+import torch
+
+from cell_core.errors import UserError
+from cell_learn.agents.algorithms import make_agent
+from cell_learn.collection.collector import Job
+from cell_learn.collection.pool import Pool
+from cell_learn.curriculum import Curriculum
+from cell_learn.experience import Episode, Outcome, State
+from cell_learn.recipe import Recipe
+from cell_learn.replay.memory import Memory
+
+
+class Purpose(IntEnum):
+    TRAINING = 0
+    CURVE = 1
+    SCORE = 2
+
+
+def episode_seed(run_seed: int, purpose: Purpose, number: int) -> int:
+    """No two runs, purposes or episodes share one."""
+    return ((run_seed * len(Purpose) + purpose) << 32) + number
+
+
+@dataclass
+class Counts:
+    steps: int = 0
+    jobs: int = 0
+    updates_owed: float = 0.0
+
+
+@dataclass(frozen=True)
+class Score:
+    episodes: int
+    mean_return: float
+    success_rate: float | None
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, seed: int, pool: Pool) -> None:
+        self._recipe, self._seed, self._pool = recipe, seed, pool
+        self.layout, self._max_steps = pool.describe()
+        self._round_steps = self._max_steps * recipe.collection.workers
+        for key, value, least in (
+            ("steps", recipe.steps, self._round_steps),
+            ("replay.capacity", recipe.replay.capacity, self._max_steps + 1),
+        ):
+            if value < least:
+                raise UserError(f"{key} is {value}, too few for whole episodes. Give {least} or more.")
+        self.agent = make_agent(self.layout, recipe.network, recipe.agent, seed)
+        self.memory = Memory(recipe.replay, self.layout, seed)
+        self.curriculum = Curriculum(recipe.curriculum) if recipe.curriculum else None
+        self.counts = Counts()
+
+    @property
+    def progress(self) -> float:
+        return self.counts.steps / self._recipe.steps
+
+    @property
+    def finished(self) -> bool:
+        """True once another round of episodes could overrun the recipe's steps."""
+        return self.counts.steps + self._round_steps > self._recipe.steps
+
+    def advance(self) -> list[Outcome]:
+        """Collect a round of episodes, then make the updates that they have earned."""
+        episodes = self._pool.collect(self._next_job)
+        for episode in episodes:
+            self._store(episode)
+        updates, self.counts.updates_owed = divmod(self.counts.updates_owed, 1)
+        self.agent.anneal(self.progress)
+        with _without_denormals():
+            for _ in range(int(updates)):
+                self.memory.note_errors(self.agent.update(self.memory.sample(self.progress)))
+        self.agent.check(self._max_steps)
+        return [episode.outcome for episode in episodes]
+
+    def evaluate(self, purpose: Purpose, episodes: int) -> Score:
+        seeds = [episode_seed(self._seed, purpose, number) for number in range(episodes)]
+        score = summarise(self._pool.evaluate(self.agent.actor.weights(), seeds))
+        if self.curriculum and purpose == Purpose.CURVE and score.success_rate is not None:
+            self.curriculum.note_evaluation(score.success_rate)
+        return score
+
+    def figures(self) -> dict[str, float]:
+        parts = {"agent": self.agent.figures(), "replay": self.memory.figures()}
+        if self.curriculum:
+            parts["curriculum"] = {"spread": self.curriculum.spread}
+        return {f"{part}/{key}": each[key] for part, each in parts.items() for key in each}
+
+    def _next_job(self) -> Job:
+        seed = episode_seed(self._seed, Purpose.TRAINING, self.counts.jobs)
+        self.counts.jobs += 1
+        at_random = self.counts.steps < self._recipe.collection.random_steps
+        weights = None if at_random else self.agent.actor.weights()
+        return Job(seed, weights, self.curriculum.spread if self.curriculum else 1.0)
+
+    def _store(self, episode: Episode) -> None:
+        self.counts.steps += episode.outcome.steps
+        for stored in self.memory.add(episode, self.progress):
+            self.agent.observe(stored)
+        if self.curriculum:
+            if episode.outcome.success is None and self.curriculum.follows_success:
+                raise UserError(
+                    "The curriculum follows the success rate, but the environment's info has no "
+                    "'is_success'. Add it, or set curriculum.mode to predefined."
+                )
+            self.curriculum.note_episode(bool(episode.outcome.success), self.progress)
+        if self.counts.steps > self._recipe.updates_after:
+            self.counts.updates_owed += len(episode.actions) * self._recipe.updates_per_step
+
+    def state(self) -> State:
+        return {
+            "counts": asdict(self.counts),
+            "agent": self.agent.state(),
+            "memory": self.memory.state(),
+            "curriculum": self.curriculum.state() if self.curriculum else None,
+        }
+
+    def restore(self, state: State) -> None:
+        self.counts = Counts(**state["counts"])
+        self.agent.restore(state["agent"])
+        self.memory.restore(state["memory"])
+        if self.curriculum:
+            self.curriculum.restore(state["curriculum"])
+
+
+def summarise(outcomes: list[Outcome]) -> Score:
+    told = any(each.success is not None for each in outcomes)
+    rate = fmean(bool(each.success) for each in outcomes) if told else None
+    return Score(len(outcomes), fmean(each.total_reward for each in outcomes), rate)
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Adam's moments for idle units decay into denormal numbers, which are slow to work on."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
