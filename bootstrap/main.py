@@ -12,7 +12,13 @@ from bootstrap.layout import ROOT, Layout, find_layout
 from bootstrap.steps import SetupError, Step, complete, digest, say
 from bootstrap.variables import variables
 
-OPTIONAL_GROUPS = {"train": "the training libraries", "dev": "the test tools"}
+OPTIONAL_GROUPS = {
+    "train": "the training libraries",
+    "learn": "the reinforcement-learning libraries",
+    "cluster": "Ray",
+    "peers": "the learners to compare with",
+    "dev": "the test tools",
+}
 
 
 def main(arguments: list[str]) -> int:
@@ -31,12 +37,19 @@ def groups_needed(arguments: list[str]) -> set[str]:
         return set()
     match arguments:
         case ["test", *_]:
-            return {"train", "dev"}
+            return {"train", "learn", "cluster", "dev"}
         case ["teach", *_] | ["bench", "perception", *_]:
             return {"train"}
+        case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
+            return {"learn", "cluster"}
+        case ["train" | "report", *_]:
+            return {"learn"}
+        case ["bench", "learner", *_]:
+            return {"learn", "peers"}
         case ["setup", *groups]:
             if unknown := set(groups) - set(OPTIONAL_GROUPS):
-                raise SetupError(f"There is no group '{unknown.pop()}'. Choose train or dev.")
+                known = ", ".join(OPTIONAL_GROUPS)
+                raise SetupError(f"There is no group '{unknown.pop()}'. Choose from {known}.")
             return set(groups)
     return set()
 

@@ -14,6 +14,9 @@ GROUPS = {
     "run": ["pyproject.toml", "--group", "build"],
     "ros": ["--group", "ros"],
     "train": ["pyproject.toml", "--extra", "train"],
+    "learn": ["pyproject.toml", "--extra", "learn"],
+    "cluster": ["pyproject.toml", "--extra", "cluster"],
+    "peers": ["pyproject.toml", "--extra", "peers"],
     "dev": ["--group", "dev"],
 }
 """For each lock file, the parts of pyproject.toml that it pins."""
@@ -54,7 +57,7 @@ def remake_locks(uv: Path, options: list[str]) -> None:
         # uv keeps the versions that it finds in the output file wherever it can.
         pins = Path(folder, "pins.txt")
         pins.write_text("".join(path.read_text() for path in sorted(LOCKS.glob("*.txt"))))
-        everything = [*GROUPS["train"]]
+        everything = ["pyproject.toml", "--all-extras"]
         for group in ("installer", "build", "ros", "dev"):
             everything += ["--group", group]
         run([*command, *everything, *options, "-o", pins], cwd=ROOT)

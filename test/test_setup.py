@@ -43,7 +43,11 @@ def test_a_step_runs_again_only_if_its_input_changed_or_it_failed(tmp_path):
         ("teach --help", set()),
         ("bench perception", {"train"}),
         ("teach a.stl", {"train"}),
-        ("test -k x", {"train", "dev"}),
+        ("train panda_push", {"learn"}),
+        ("train panda_push --cluster=head:6379", {"learn", "cluster"}),
+        ("report runs", {"learn"}),
+        ("bench learner", {"learn", "peers"}),
+        ("test -k x", {"train", "learn", "cluster", "dev"}),
     ],
 )
 def test_training_libraries_wait_until_they_are_needed(command, groups):

@@ -11,6 +11,7 @@
   <exec_depend>cell_geometry</exec_depend>
   <exec_depend>cell_grasping</exec_depend>
   <exec_depend>cell_interfaces</exec_depend>
+  <exec_depend>cell_learn</exec_depend>
   <exec_depend>cell_localization</exec_depend>
   <exec_depend>cell_matching</exec_depend>
   <exec_depend>cell_motion</exec_depend>

@@ -6,6 +6,7 @@ from cell.environment import CONFIG_FOLDER
 from cell_core.errors import UserError
 
 DEFAULT_CONFIG = CONFIG_FOLDER / "fixed_camera.yaml"
+RECIPES = CONFIG_FOLDER / "recipes"
 _DEMO = Path(__file__).resolve().parent / "demo"
 DEMO_BUNDLE = _DEMO / "bundle"
 DEMO_CAD = _DEMO / "cad"

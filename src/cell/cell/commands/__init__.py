@@ -19,6 +19,8 @@ COMMANDS = {
     "release": "Part the fingers, so that what they hold can be taken out.",
     "empty": "Declare that the parts have been taken off the targets.",
     "status": "Show what the running cell is doing.",
+    "train": "Learn a motion policy by reinforcement, from a recipe.",
+    "report": "Compare training runs, with intervals and plots.",
     "bench": "Run a benchmark in simulation.",
     "test": "Run the tests. Further arguments go to pytest.",
 }

@@ -12,6 +12,8 @@ import torch
 from cell_learn.collection.collector import Collector
 from cell_learn.recipe import Recipe
 
+CLOSING_SECONDS = 5.0
+
 
 class Worker(Protocol):
     def call(self, method: str, *arguments: Any) -> Future[Any]:
@@ -50,24 +52,23 @@ class LocalWorker:
 
 
 class ProcessWorker:
-    CLOSING_SECONDS = 5.0
-
     def __init__(self, recipe: Recipe) -> None:
         # A fork would inherit torch's threads and the simulator's handles.
         context = multiprocessing.get_context("spawn")
         self._executor = ProcessPoolExecutor(1, context, _start, (recipe,))
-        self._pid = self._executor.submit(os.getpid)
+        others = set(multiprocessing.active_children())
+        self._executor.submit(int)  # the first call starts the process
+        self._processes = set(multiprocessing.active_children()) - others
 
     def call(self, method: str, *arguments: Any) -> Future[Any]:
         return self._executor.submit(_call, method, *arguments)
 
     def close(self) -> None:
         try:
-            self._executor.submit(_close).result(self.CLOSING_SECONDS)
+            self._executor.submit(_close).result(CLOSING_SECONDS)
         except Exception:  # It is stuck or dead, and the fault that led here matters more.
-            for child in multiprocessing.active_children():
-                if self._pid.done() and not self._pid.exception() and child.pid == self._pid.result():
-                    child.kill()
+            for process in self._processes:
+                process.kill()
         self._executor.shutdown(cancel_futures=True)
 
 

@@ -1,0 +1,7 @@
+# Roll a ball round a wall to a goal.
+environment:
+  id: cell/PointMazeWall-v0
+  reward_offset: -1  # from 0 and 1 to the -1 and 0 of the other tasks
+  hold: 5            # a step lasts 10 ms, too short for one action to matter
+steps: 300000
+agent: {discount: 0.98}

@@ -1,0 +1,52 @@
+"""Writes an actor in the form that `cell_core.policies.Policy` runs."""
+
+import copy
+import shutil
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cell_core.policies import ACTOR, Layout, write_manifest
+from cell_learn.agents.networks import Actor
+from cell_learn.runs import POLICY, POLICY_DRAFT
+
+
+class _InEnvironmentUnits(nn.Module):
+    def __init__(self, actor: Actor, layout: Layout) -> None:
+        super().__init__()
+        self.actor = actor
+        self._names = list(layout.observations)
+        self._low, self._high = torch.tensor(layout.action_low), torch.tensor(layout.action_high)
+
+    def forward(self, *observations: Tensor) -> Tensor:
+        action: Tensor = self.actor(dict(zip(self._names, observations, strict=True)))
+        scaled = self._low + (action + 1) / 2 * (self._high - self._low)
+        return scaled.maximum(self._low).minimum(self._high)
+
+
+def export_policy(actor: Actor, layout: Layout, record: Mapping[str, Any], run: Path) -> None:
+    draft = run / POLICY_DRAFT
+    draft.mkdir(exist_ok=True)
+    examples = tuple(
+        torch.zeros(1, *entry.shape, dtype=getattr(torch, entry.dtype))
+        for entry in layout.observations.values()
+    )
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but needs no further library and is much quicker.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _InEnvironmentUnits(copy.deepcopy(actor), layout).eval(),
+            examples,
+            draft / ACTOR,
+            input_names=list(layout.observations),
+            output_names=["policy_action"],
+            dynamo=False,
+        )
+    write_manifest(draft, layout, record)
+    # One is there already only if this run was killed between its export and its record.
+    shutil.rmtree(run / POLICY, ignore_errors=True)
+    draft.rename(run / POLICY)

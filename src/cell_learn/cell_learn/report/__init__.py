@@ -1,0 +1,1 @@
+"""Statistics and plots over finished runs. Nothing here needs PyTorch."""

@@ -1,0 +1,116 @@
+"""A run's folder, and the record in it that `cell report` reads."""
+
+import fcntl
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from cell_core.errors import UserError
+from cell_learn.files import replacing
+
+FORMAT = 1
+RECORD = "run.json"
+CHECKPOINT = "checkpoint.safetensors"
+POLICY = "policy"
+POLICY_DRAFT = "policy.partial"
+LOGS = "tensorboard"
+
+
+class Point(BaseModel):
+    """One evaluation. The times leave evaluations out."""
+
+    steps: int
+    seconds: float
+    cpu_seconds: float
+    """Of the learner's process."""
+    episodes: int
+    mean_return: float
+    success_rate: float | None
+
+
+class Record(BaseModel):
+    format: int = FORMAT
+    method: str
+    """Runs are compared by this name."""
+    seed: int
+    recipe: dict[str, Any]
+    status: Literal["unfinished", "finished", "diverged"] = "unfinished"
+    cause: str | None = None
+    curve: list[Point] = []
+    score: Point | None = None
+
+    @property
+    def task(self) -> str:
+        return str(self.recipe["environment"]["id"])
+
+    def write(self, folder: Path) -> None:
+        with replacing(folder / RECORD) as draft:
+            draft.write_text(self.model_dump_json(indent=1))
+
+
+def read_record(folder: Path) -> Record:
+    try:
+        values = json.loads((folder / RECORD).read_bytes())
+        if values["format"] != FORMAT:
+            raise UserError(
+                f"{folder} has run format {values['format']}, and this version reads {FORMAT}. "
+                "Update the cell software."
+            )
+        record = Record.model_validate(values)
+        record.task  # noqa: B018  (raises where the recipe names none)
+        return record
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / RECORD} is damaged. Restore it, or move the run.") from error
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Create the folder if need be, and keep other runs out of it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        others = {path.name for path in folder.iterdir()} - {"lock", f"{RECORD}.partial"}
+        if others and RECORD not in others:
+            raise UserError(f"{folder} exists and is not a run. Choose another --out.")
+        lock = (folder / "lock").open("w")
+    except OSError as error:
+        raise UserError(f"Cannot write {folder}: {error.strerror}. Choose another --out.") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise UserError(f"Another `cell train` is working in {folder}.") from error
+        yield
+
+
+def earlier_record(folder: Path, wanted: Record) -> Record | None:
+    """The record of the same run, if it was begun before. Any other run there is refused."""
+    if not (folder / RECORD).exists():
+        return None
+    earlier = read_record(folder)
+    was, now = ({"seed": each.seed, **each.recipe} for each in (earlier, wanted))
+    if difference := next(_differences(was, now), None):
+        raise UserError(
+            f"{folder} holds a run with {difference}. Choose another --out, or add --overwrite "
+            "to replace it."
+        )
+    return earlier
+
+
+def clear(folder: Path) -> None:
+    """Remove what a run has made, but for its record. A user's own files stay."""
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    for name in (POLICY, POLICY_DRAFT, LOGS):
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def _differences(was: Any, now: Any, where: str = "") -> Iterator[str]:
+    if isinstance(was, dict) and isinstance(now, dict):
+        for key in was | now:
+            yield from _differences(was.get(key), now.get(key), f"{where}.{key}".lstrip("."))
+    elif was != now:
+        yield f"{where} = {json.dumps(was)}, not {json.dumps(now)}"
