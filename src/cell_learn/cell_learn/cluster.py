@@ -24,7 +24,10 @@ def train_on_cluster(orders: Sequence[Order], address: str) -> list[Record]:
     with _joined(address) as ray:
         if (resource := orders[0].recipe.collection.resource) is None:
             return _spread(ray, orders)
-        offered, wanted = ray.cluster_resources().get(resource, 0), orders[0].recipe.collection.workers
+        offered, wanted = (
+            ray.cluster_resources().get(resource, 0),
+            orders[0].recipe.collection.workers,
+        )
         if offered < wanted:
             raise UserError(
                 f"The recipe needs {wanted} of the resource '{resource}', and the cluster has "
@@ -75,7 +78,9 @@ def _spread(ray: Any, orders: Sequence[Order]) -> list[Record]:
         parent.mkdir(parents=True, exist_ok=True)
         witness = tempfile.NamedTemporaryFile(dir=parent, prefix=".shared")  # noqa: SIM115
     except OSError as error:
-        raise UserError(f"Cannot write {parent}: {error.strerror}. Choose another --out.") from error
+        raise UserError(
+            f"Cannot write {parent}: {error.strerror}. Choose another --out."
+        ) from error
     with witness:
         # Ray would start a lost seed again by itself, and --overwrite would then discard it.
         task = ray.remote(num_cpus=cpus, max_retries=0)(_train_if_shared)

@@ -123,7 +123,7 @@ def speed(name: str, recipe: Recipe, seed: int, steps: int) -> tuple[float, floa
 
 
 def race(name: str, recipe: Recipe, seed: int, goal: float, allowed: float) -> dict[str, float]:
-    """Train to the success rate `goal`, for `allowed` seconds at most. Evaluations are not timed."""
+    """Train to the success rate `goal`, or for `allowed` seconds. Evaluations are not timed."""
     learner = _learner(name, recipe, seed, equal=False)
     steps, seconds, cpu_seconds, rate = 0, 0.0, 0.0, 0.0
     while rate < goal and seconds < allowed and steps < recipe.steps:

@@ -37,7 +37,9 @@ def train(order: Order, make_worker: Callable[[Recipe], Worker] | None = None) -
     """Starts the run, resumes it, or only reads it if it has ended."""
     torch.set_num_threads(order.threads)
     folder = order.folder
-    wanted = Record(method=order.method, seed=order.seed, recipe=order.recipe.model_dump(mode="json"))
+    wanted = Record(
+        method=order.method, seed=order.seed, recipe=order.recipe.model_dump(mode="json")
+    )
     with runs.claimed(folder):
         earlier = None if order.overwrite else runs.earlier_record(folder, wanted)
         if earlier and earlier.status != "unfinished":

@@ -78,7 +78,9 @@ def claimed(folder: Path) -> Iterator[None]:
             raise UserError(f"{folder} exists and is not a run. Choose another --out.")
         lock = (folder / "lock").open("w")
     except OSError as error:
-        raise UserError(f"Cannot write {folder}: {error.strerror}. Choose another --out.") from error
+        raise UserError(
+            f"Cannot write {folder}: {error.strerror}. Choose another --out."
+        ) from error
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -53,7 +53,9 @@ class Trainer:
             ("replay.capacity", recipe.replay.capacity, self._max_steps + 1),
         ):
             if value < least:
-                raise UserError(f"{key} is {value}, too few for whole episodes. Give {least} or more.")
+                raise UserError(
+                    f"{key} is {value}, too few for whole episodes. Give {least} or more."
+                )
         self.agent = make_agent(self.layout, recipe.network, recipe.agent, seed)
         self.memory = Memory(recipe.replay, self.layout, seed)
         self.curriculum = Curriculum(recipe.curriculum) if recipe.curriculum else None

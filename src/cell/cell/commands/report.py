@@ -46,7 +46,9 @@ def _lines(summary: dict[str, Any]) -> list[str]:
         return "{value:.3f} [{low:.3f}, {high:.3f}]".format(**each)
 
     def row(label: str, estimates: dict[str, Any]) -> str:
-        cells = [f"{k.replace('_', ' ')} {interval(v)}" for k, v in estimates.items() if k != "tasks"]
+        cells = [
+            f"{k.replace('_', ' ')} {interval(v)}" for k, v in estimates.items() if k != "tasks"
+        ]
         return f"  {label}: {'; '.join(cells)}"
 
     lines = [f"Final {summary['metric'].replace('_', ' ')} of each run:"]

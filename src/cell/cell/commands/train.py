@@ -13,7 +13,9 @@ from cell_learn.recipe_files import load_recipe
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shipped = ", ".join(sorted(path.stem for path in RECIPES.glob("*.yaml")))
     parser.add_argument("recipe", help=f"a YAML file, or one of {shipped}")
-    parser.add_argument("--out", type=Path, help="holds a folder for each seed; default: runs/RECIPE")
+    parser.add_argument(
+        "--out", type=Path, help="holds a folder for each seed; default: runs/RECIPE"
+    )
     parser.add_argument(
         "--seed", nargs="+", type=between(int, 0, 10**6), default=[0], help="one run for each"
     )
@@ -35,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Result:
     recipe = load_recipe(arguments.recipe, RECIPES, arguments.set)
     if recipe.collection.resource and not arguments.cluster:
-        raise UserError("collection.resource names nodes of a Ray cluster. Add --cluster HOST:PORT.")
+        raise UserError(
+            "collection.resource names nodes of a Ray cluster. Add --cluster HOST:PORT."
+        )
 
     from cell_learn.runner import Order, describe, train
     from cell_learn.runs import POLICY

@@ -30,7 +30,9 @@ class Job:
     spread: float = 1.0
 
 
-def correlated_noise(shape: tuple[int, int], correlation: float, rng: np.random.Generator) -> Floats:
+def correlated_noise(
+    shape: tuple[int, int], correlation: float, rng: np.random.Generator
+) -> Floats:
     """Standard normal rows, each correlated with the last: jitter would cancel itself out."""
     noise = rng.standard_normal(shape, np.float32)
     for row in range(1, len(noise)):

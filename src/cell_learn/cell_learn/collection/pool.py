@@ -16,7 +16,9 @@ class Pool:
     def __init__(self, recipe: Recipe, make_worker: Callable[[Recipe], Worker] | None = None):
         self._settings = settings = recipe.collection
         if make_worker is None:
-            make_worker = LocalWorker if settings.workers == 1 and settings.in_step else ProcessWorker
+            make_worker = (
+                LocalWorker if settings.workers == 1 and settings.in_step else ProcessWorker
+            )
         self._workers = [make_worker(recipe) for _ in range(settings.workers)]
         self._running: dict[Future[Episode], Worker] = {}
 

@@ -68,7 +68,9 @@ class RobotTaskEnv(gymnasium.Env[Arrays, Floats]):
             raise ValueError(f"The robot and the task both observe '{min(shared)}'. Rename one.")
         self.robot, self.task = robot, task
         self.action_space = robot.action_space
-        self.observation_space = spaces.Dict({**robot.observation_spaces, **task.observation_spaces})
+        self.observation_space = spaces.Dict(
+            {**robot.observation_spaces, **task.observation_spaces}
+        )
         self.compute_reward = task.rewards
         self._spread = 1.0
 

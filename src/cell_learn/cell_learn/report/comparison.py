@@ -30,7 +30,7 @@ def find_runs(paths: Sequence[Path]) -> dict[Path, Record]:
                 fault = "have the same seed" if seed == record.seed else "differ in their recipes"
                 raise UserError(
                     f"{other} and {folder} are both '{record.method}' on {record.task}, but "
-                    f"{fault}. Leave one out, or change its \"method\" in {RECORD}."
+                    f'{fault}. Leave one out, or change its "method" in {RECORD}.'
                 )
         seeds[record.seed] = folder
     return records

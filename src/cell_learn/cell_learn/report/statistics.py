@@ -72,6 +72,8 @@ def estimate(statistic: Statistic, tasks: Sequence[Floats]) -> Estimate:
     resampled = []
     for runs in tasks:
         count = runs.shape[-1]
-        resampled.append(np.moveaxis(runs[..., rng.integers(count, size=(RESAMPLES, count))], -2, 0))
+        resampled.append(
+            np.moveaxis(runs[..., rng.integers(count, size=(RESAMPLES, count))], -2, 0)
+        )
     low, high = np.percentile(statistic(resampled), [2.5, 97.5], axis=0)
     return Estimate(np.asarray(statistic(tasks)).tolist(), low.tolist(), high.tolist())
