@@ -18,4 +18,7 @@ def cell_variables() -> dict[str, str]:
         profile: os.environ.get(profile, str(CONFIG_FOLDER / "fastdds.xml")),
         "ORT_DISABLE_TELEMETRY": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # A head node would still report that its reports are off. This is no address.
+        "RAY_USAGE_STATS_REPORT_URL": "off",
     }

@@ -47,9 +47,8 @@ def _joined(address: str) -> Iterator[Any]:
             local = link.getpeername()[0].startswith(("127.", "::1"))
     except (OSError, OverflowError) as error:
         raise UserError(f"No Ray cluster answers at {address}. Start one there.") from error
-    # Ray reads these on import. Without the second it swaps loopback for an outward address.
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if local:
+        # Ray reads this on import. Without it, it swaps loopback for an outward address.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     ray = importlib.import_module("ray")
     try:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cell.environment import cell_variables
 from cell_core.errors import UserError
 from cell_learn import runs
 from cell_learn.cluster import train_on_cluster
@@ -20,7 +21,8 @@ def address(tmp_path_factory):
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        for name, value in cell_variables().items():
+            patch.setenv(name, value)
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps every address on loopback
         from ray.cluster_utils import Cluster
 

@@ -18,7 +18,11 @@ MAX_DEVIATIONS = 5.0
 
 
 def as_tensors(arrays: Arrays) -> Tensors:
-    return {name: torch.from_numpy(values) for name, values in arrays.items()}
+    """Without a copy, but for the read-only arrays that Ray delivers."""
+    return {
+        name: torch.from_numpy(values if values.flags.writeable else values.copy())
+        for name, values in arrays.items()
+    }
 
 
 class Encoder(nn.Module):
