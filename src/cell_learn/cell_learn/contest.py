@@ -73,7 +73,7 @@ class _Peer:
         return int(self._model.num_timesteps)
 
     def success_rate(self, episodes: int) -> float:
-        def act(observation: Any, _: int) -> Any:
+        def act(observation: Any, *_: Any) -> Any:
             return self._model.predict(observation, deterministic=True)[0]
 
         seeds = [episode_seed(self._seed, Purpose.CURVE, number) for number in range(episodes)]

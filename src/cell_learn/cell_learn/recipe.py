@@ -154,6 +154,7 @@ class CollectionSettings(Section):
     in_step: bool = True
     random_steps: NonNegativeInt = 2000
     noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    stepping_stones: Fraction = 0.0
     resource: str | None = None
     timeout: PositiveFloat = 600.0
 

@@ -101,7 +101,9 @@ class Trainer:
         self.counts.jobs += 1
         at_random = self.counts.steps < self._recipe.collection.random_steps
         weights = None if at_random else self.agent.actor.weights()
-        return Job(seed, weights, self.curriculum.spread if self.curriculum else 1.0)
+        spread = self.curriculum.spread if self.curriculum else 1.0
+        stones = self.memory.achieved_goals() if self._recipe.collection.stepping_stones else None
+        return Job(seed, weights, spread, stones)
 
     def _store(self, episode: Episode) -> None:
         self.counts.steps += episode.outcome.steps

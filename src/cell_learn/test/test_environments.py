@@ -12,7 +12,7 @@ TASKS = ("push", "slide", "pick_and_place")
 BENCHMARKS = [f"{arm}_{task}" for arm in ("panda", "fetch") for task in TASKS]
 
 
-def towards_the_goal(seen, _):
+def towards_the_goal(seen, *_):
     return np.clip(10 * (seen["desired_goal"] - seen["achieved_goal"]), -1, 1)
 
 
@@ -22,7 +22,8 @@ def test_benchmark_tasks_repeat_and_judge_other_goals_as_their_own(recipe, name)
     with closing(Environment(settings)) as environment:
         actions = np.random.default_rng(0).uniform(-1, 1, (10, environment.layout.action_size))
         (episode, infos), (again, _) = (
-            roll_out(environment, lambda _, frame: actions[frame], seed=4) for _ in range(2)
+            roll_out(environment, lambda seen, frame, info: actions[frame], seed=4)
+            for _ in range(2)
         )
         np.testing.assert_equal(episode.observations, again.observations)
         assert (episode.outcome.steps, episode.outcome.total_reward) == (10, -10)
@@ -46,7 +47,7 @@ def test_the_mirror_of_a_panda_episode_is_what_the_simulator_gives(recipe, task)
             moves = [[-0.7, 0.5 * side, -1, -1]] * 5 + [[1, -side, 0, -1]] * 3
             actions = np.array(moves)[:, : environment.layout.action_size]
             environment._env.unwrapped.task.distance_threshold = 0
-            return roll_out(environment, lambda _, frame: actions[frame], 0, spread=0)[0]
+            return roll_out(environment, lambda seen, frame, info: actions[frame], 0, spread=0)[0]
 
         left, right = strike(1), strike(-1)
     mirrored = left.mirrored(chosen.replay.mirror)

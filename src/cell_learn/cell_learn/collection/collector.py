@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.special import erf
 
 from cell_core.arrays import Floats
@@ -14,6 +15,7 @@ from cell_core.errors import UserError
 from cell_core.policies import Layout
 from cell_learn.agents.encoders import as_tensors
 from cell_learn.agents.networks import Actor
+from cell_learn.collection.stones import SteppingStone
 from cell_learn.environments.adapter import Environment, Step
 from cell_learn.experience import OWN_GOAL, Arrays, Episode, Outcome, transitions
 from cell_learn.recipe import Recipe
@@ -28,6 +30,8 @@ class Job:
     weights: Arrays | None
     """The actor's. None acts at random."""
     spread: float = 1.0
+    stones: NDArray[Any] | None = None
+    """Goals that have been achieved before."""
 
 
 def correlated_noise(
@@ -41,15 +45,18 @@ def correlated_noise(
 
 
 def roll_out(
-    environment: Environment, act: Callable[[Arrays, int], Floats], seed: int, spread: float = 1.0
+    environment: Environment,
+    act: Callable[[Arrays, int, dict[str, Any]], Floats],
+    seed: int,
+    spread: float = 1.0,
 ) -> tuple[Episode, list[dict[str, Any]]]:
-    """An episode and each frame's info. `act` takes an observation and the number of its frame."""
+    """An episode and each frame's info. `act` takes a frame, its number and its info."""
     observation, info = environment.reset(seed, spread)
     frames, infos = [observation], [info]
     actions: list[Floats] = []
     steps: list[Step] = []
     while True:
-        actions.append(act(frames[-1], len(steps)))
+        actions.append(act(frames[-1], len(steps), infos[-1]))
         steps.append(step := environment.step(actions[-1]))
         frames.append(step.observation)
         infos.append(step.info)
@@ -90,11 +97,13 @@ class Collector:
         noise = correlated_noise(shape, self._recipe.collection.noise_correlation, rng)
         if job.weights is not None:
             self._actor.load_state_dict(as_tensors(job.weights))
+        guided = rng.random() < self._recipe.collection.stepping_stones
+        stone = SteppingStone(job.stones if guided else None, environment)
 
-        def act(observation: Arrays, frame: int) -> Floats:
+        def act(observation: Arrays, frame: int, info: dict[str, Any]) -> Floats:
             if job.weights is None:
                 return np.asarray(erf(noise[frame] / math.sqrt(2)))  # uniform in [-1, 1]
-            return self._act(observation, torch.from_numpy(noise[frame]))
+            return self._act(stone.shown(observation, info), torch.from_numpy(noise[frame]))
 
         episode, infos = roll_out(environment, act, job.seed, job.spread)
         if her and environment.has_goals:
@@ -105,7 +114,7 @@ class Collector:
         """Without noise, on the whole task. Only outcomes leave, so nothing is learnt from them."""
         self._actor.load_state_dict(as_tensors(weights))
         return [
-            roll_out(self._environment, lambda seen, _: self._act(seen), seed)[0].outcome
+            roll_out(self._environment, lambda seen, *_: self._act(seen), seed)[0].outcome
             for seed in seeds
         ]
 

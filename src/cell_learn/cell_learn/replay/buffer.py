@@ -64,6 +64,11 @@ class Buffer:
     def draw(self, count: int, rng: np.random.Generator) -> Ints:
         return rng.integers(self._oldest, self._transition_count, count) % self.slots
 
+    def virtual_goals(self, slots: Ints) -> NDArray[Any]:
+        """The goals of those of the transitions that are virtual."""
+        frames = self._transitions["goal"][slots]
+        return self._observations[ACHIEVED][np.unique(frames[frames != OWN_GOAL])]
+
     def batch(self, slots: Ints, weights: Floats | None = None) -> Batch:
         rows = self._transitions.take(slots)
         frames = rows["frame"].astype(np.intp)

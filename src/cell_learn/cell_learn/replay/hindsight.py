@@ -24,6 +24,11 @@ class GoalRules(Protocol):
     def ends(self, achieved: NDArray[Any], desired: NDArray[Any], infos: Any) -> Mask: ...
 
 
+def met(rules: GoalRules, achieved: NDArray[Any], desired: NDArray[Any], infos: Any) -> Mask:
+    """Whether the reward is as high as it would be at the goal itself."""
+    return rules.rewards(achieved, desired, infos) >= rules.rewards(desired, desired, infos)
+
+
 def with_hindsight(
     episode: Episode,
     infos: Sequence[dict[str, Any]],
@@ -46,8 +51,7 @@ def with_hindsight(
     if settings.skip_unmoved:
         # A goal that was met from the start says nothing of how to reach one.
         first = np.zeros_like(goals)
-        at_start = rules.rewards(achieved[first], achieved[goals], info[first])
-        keep &= at_start < rules.rewards(achieved[goals], achieved[goals], info[first])
+        keep &= ~met(rules, achieved[first], achieved[goals], info[first])
     frames, goals = frames[keep], goals[keep]
     if not len(frames):
         return episode

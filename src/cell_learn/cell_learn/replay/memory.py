@@ -4,21 +4,25 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Ints
 from cell_core.errors import UserError
 from cell_core.policies import Layout
-from cell_learn.experience import Batch, Episode, State
+from cell_learn.experience import ACHIEVED, Batch, Episode, State
 from cell_learn.recipe import ReplaySettings
 from cell_learn.replay.buffer import Buffer
 from cell_learn.replay.highlights import HighlightRules
 from cell_learn.replay.priorities import Priorities
+
+GOAL_DRAWS = 4096
 
 
 class Memory:
     def __init__(self, settings: ReplaySettings, layout: Layout, seed: int) -> None:
         _check_mirror(settings.mirror or {}, layout)
         self._settings = settings
+        self._has_goals = ACHIEVED in layout.observations
         self._rng = np.random.default_rng(seed)
         per_frame = 1 + (settings.her.goals if settings.her else 0)
         try:
@@ -55,6 +59,13 @@ class Memory:
         if extra:
             return batch.followed_by(self.highlights.batch(self.highlights.draw(extra, self._rng)))
         return batch
+
+    def achieved_goals(self) -> NDArray[Any] | None:
+        """A sample of the goals that HER has found to be within reach."""
+        if not self._has_goals or not len(self.standard):
+            return None
+        goals = self.standard.virtual_goals(self.standard.draw(GOAL_DRAWS, self._rng))
+        return goals if len(goals) else None
 
     def note_errors(self, errors: Floats) -> None:
         """The absolute TD errors of the last sample."""
