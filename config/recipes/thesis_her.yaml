@@ -20,5 +20,5 @@ network: {hidden: [256, 256, 256], layer_norm: false, normalise: false, goal_off
 replay:
   batch: 256
   her: {strategy: final, goals: 4}
-collection: {random_steps: 1000, noise_correlation: 0}
+collection: {random_steps: 1000, noise_correlation: 0, stepping_stones: 0}
 evaluation: {episodes: 100}

@@ -63,12 +63,12 @@ class AgentSettings(Section):
     final_learning_rate: PositiveFraction = 0.1
     """As a share of the first."""
     target_rate: PositiveFraction = 0.05
-    critics: PositiveInt = 2
+    critics: PositiveInt = 1
     pessimistic: bool = False
     bound_targets: bool = True
     actor_every: PositiveInt = 2
     temperature: PositiveFloat = 0.1
-    target_entropy: float | None = -0.5
+    target_entropy: float | None = -0.25
     """Nats for each dimension of the action. None keeps the temperature fixed."""
     entropy_in_target: bool = False
     action_noise: NonNegativeFloat = 0.2
@@ -153,8 +153,8 @@ class CollectionSettings(Section):
     workers: PositiveInt = 1
     in_step: bool = True
     random_steps: NonNegativeInt = 2000
-    noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.5
-    stepping_stones: Fraction = 0.0
+    noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.7
+    stepping_stones: Fraction = 1.0
     resource: str | None = None
     timeout: PositiveFloat = 600.0
 
