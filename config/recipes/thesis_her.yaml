@@ -16,6 +16,7 @@ agent:
   target_entropy: null
   entropy_in_target: true
   action_noise: 0.1
+  saturation_penalty: 0
 network: {hidden: [256, 256, 256], layer_norm: false, normalise: false, goal_offset: false}
 replay:
   batch: 256

@@ -45,6 +45,7 @@ class _Peer:
 
     def __init__(self, name: str, recipe: Recipe, seed: int, *, equal: bool) -> None:
         from stable_baselines3 import SAC, HerReplayBuffer
+        from stable_baselines3.common.logger import Logger
 
         if name == "sbx":
             os.environ["JAX_PLATFORMS"] = "cpu"
@@ -67,6 +68,7 @@ class _Peer:
             device="cpu",
             **settings,
         )
+        self._model.set_logger(Logger(None, []))  # or each call leaves a temporary folder
 
     def advance(self) -> int:
         self._model.learn(self.STEPS, reset_num_timesteps=False)

@@ -72,6 +72,7 @@ class AgentSettings(Section):
     """Nats for each dimension of the action. None keeps the temperature fixed."""
     entropy_in_target: bool = False
     action_noise: NonNegativeFloat = 0.2
+    saturation_penalty: NonNegativeFloat = 0.05
     target_noise: NonNegativeFloat = 0.2
     target_noise_limit: NonNegativeFloat = 0.5
 

@@ -112,6 +112,8 @@ def test_gradients_match_the_published_losses(layout, batch, settings):
         (
             -plain.log_temperature * (extra.detach() + 2 * agent.settings.target_entropy)
         ).mean().backward()
+    else:
+        loss = loss + 0.05 * (actions.atanh() ** 2).mean(1)
     loss.mean().backward(inputs=list(plain.actor.parameters()))
 
     expected = {name: each.grad for name, each in plain.named_parameters() if each.requires_grad}

@@ -24,7 +24,7 @@ def test_a_stone_changes_the_actions_but_not_the_stored_goal(recipe):
     collector = Collector(recipe("collection.stepping_stones=1"))
     weights = collector._actor.weights()
     plain, guided = (
-        collector.explore(Job(0, weights, 1, each)) for each in (None, np.ones((1, 2)))
+        collector.explore(Job(0, weights, 1, each)) for each in (None, np.ones((1, 2), "f"))
     )
     assert not np.array_equal(plain.actions[0], guided.actions[0])
     assert np.all(guided.observations["desired_goal"] == plain.observations["desired_goal"][0])

@@ -61,8 +61,10 @@ class Td3(ActorCritic):
         return self.value(self.target_critics, features, actions)
 
     def actor_loss(self, features: Tensor) -> Tensor:
-        actions = self.actor.head(features, self.dtype)[0].tanh()
-        return -self.value(self.critics, features, actions).mean()
+        output: Tensor = self.actor.head(features, self.dtype)[0]
+        # Where tanh saturates the critics' gradient vanishes, and no entropy term leads back.
+        penalty = self.settings.saturation_penalty * output.square().mean()
+        return penalty - self.value(self.critics, features, output.tanh()).mean()
 
 
 def make_agent(

@@ -125,7 +125,7 @@ class DefaultEncoder(Encoder):
         if self._vectors:
             vector = self._vector(observations)
             parts.append(self.standardiser(vector) if self.standardiser else vector)
-        return torch.cat(parts, 1) if len(parts) > 1 else parts[0]  # type: ignore[no-any-return]
+        return torch.cat(parts, 1) if len(parts) > 1 else parts[0]
 
 
 def make_encoder(layout: Layout, settings: NetworkSettings) -> Encoder:

@@ -60,7 +60,11 @@ class Perceptrons(nn.Module):
                 values = functional.layer_norm(values, values.shape[-1:])
             values = values.relu_()
         weight, bias = layers[-1]
-        return torch.baddbmm(bias, values.float(), weight)
+        if self._count == 1:
+            return torch.baddbmm(bias, values.float(), weight)
+        # With a single output, a batched product takes several times as long as separate ones.
+        members = zip(bias.unbind(), values.float().unbind(), weight.unbind(), strict=True)
+        return torch.stack([torch.addmm(*member) for member in members])
 
 
 class Actor(nn.Module):

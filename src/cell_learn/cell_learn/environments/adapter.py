@@ -49,8 +49,8 @@ class Environment:
         self._spaces = space.spaces if isinstance(space, spaces.Dict) else {"observation": space}
         self.layout = Layout(
             observations={name: _entry(name, each) for name, each in self._spaces.items()},
-            action_low=actions.low.ravel().tolist(),
-            action_high=actions.high.ravel().tolist(),
+            action_low=tuple(actions.low.ravel().tolist()),
+            action_high=tuple(actions.high.ravel().tolist()),
             hold=settings.hold,
         )
         self._reward = self._method("compute_reward")

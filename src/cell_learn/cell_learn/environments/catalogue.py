@@ -30,7 +30,10 @@ def point_maze(layout: str, **options: Any) -> AnyEnv:
 
 for _name in MAZES:
     gymnasium.register(
-        f"cell/PointMaze{_name}-v0", point_maze, max_episode_steps=500, kwargs={"layout": _name}
+        f"cell/PointMaze{_name}-v0",
+        f"{__name__}:point_maze",
+        max_episode_steps=500,
+        kwargs={"layout": _name},
     )
 gymnasium.register(
     "cell/PointReach-v0", "cell_learn.environments.reach:point_reach", max_episode_steps=20

@@ -62,7 +62,7 @@ class Task(ABC):
         return False
 
 
-class RobotTaskEnv(gymnasium.Env[Arrays, Floats]):
+class RobotTaskEnv(gymnasium.Env[Any, Any]):
     def __init__(self, robot: Robot, task: Task) -> None:
         if shared := robot.observation_spaces.keys() & task.observation_spaces.keys():
             raise ValueError(f"The robot and the task both observe '{min(shared)}'. Rename one.")

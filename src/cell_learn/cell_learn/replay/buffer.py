@@ -67,7 +67,7 @@ class Buffer:
     def virtual_goals(self, slots: Ints) -> NDArray[Any]:
         """The goals of those of the transitions that are virtual."""
         frames = self._transitions["goal"][slots]
-        return self._observations[ACHIEVED][np.unique(frames[frames != OWN_GOAL])]
+        return self._observations[ACHIEVED].take(np.unique(frames[frames != OWN_GOAL]), 0)
 
     def batch(self, slots: Ints, weights: Floats | None = None) -> Batch:
         rows = self._transitions.take(slots)

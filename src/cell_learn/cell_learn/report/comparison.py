@@ -17,7 +17,7 @@ from cell_learn.runs import RECORD, Record, read_record
 
 def find_runs(paths: Sequence[Path]) -> dict[Path, Record]:
     """Each path is a run, or a folder with runs at any depth."""
-    records = {}
+    records: dict[Path, Record] = {}
     for path in paths:
         if not (found := sorted(path.resolve().rglob(RECORD))):
             raise UserError(f"There is no run in {path}. Give a folder that `cell train` wrote.")

@@ -48,8 +48,10 @@ def draw(comparison: Comparison, path: Path) -> None:
         left, right = bands[2].subplots(1, 2)
         left.set(title="Performance profile", xlabel=metric, ylabel="share of runs above")
         scores = np.concatenate([runs for each in aggregates for runs in comparison.arrays(each)])
-        ends = (0, 1) if comparison.metric == "success_rate" else (min(scores) - 1, max(scores))
-        thresholds = np.linspace(*ends, 101)
+        low, high = (
+            (0, 1) if comparison.metric == "success_rate" else (min(scores) - 1, max(scores))
+        )
+        thresholds = np.linspace(low, high, 101)
         for method in aggregates:
             profile = partial(statistics.profile, thresholds=thresholds)
             shares = statistics.estimate(profile, comparison.arrays(method))
