@@ -8,6 +8,7 @@ from typing import Any
 
 from cell.commands import progress
 from cell.resources import RECIPES
+from cell_learn.processes import end_with_parent
 from cell_learn.recipe_files import load_recipe
 
 PEERS = ("sb3", "sbx")
@@ -51,5 +52,10 @@ def _alone(threads: int, function: Callable[..., Any], *arguments: Any) -> Any:
     """In a new process on `threads` cores. JAX sizes its thread pools by the cores it may use."""
     cores = sorted(os.sched_getaffinity(0))[-threads:]
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, os.sched_setaffinity, (0, cores)) as executor:
+    with ProcessPoolExecutor(1, context, _confine, (cores,)) as executor:
         return executor.submit(function, *arguments).result()
+
+
+def _confine(cores: list[int]) -> None:
+    os.sched_setaffinity(0, cores)
+    end_with_parent()

@@ -1,15 +1,14 @@
 """Where a collector runs. Each kind of worker answers calls in order, through futures."""
 
 import multiprocessing
-import os
 import signal
-import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Any, Protocol
 
 import torch
 
 from cell_learn.collection.collector import Collector
+from cell_learn.processes import end_with_parent
 from cell_learn.recipe import Recipe
 
 CLOSING_SECONDS = 5.0
@@ -80,13 +79,7 @@ def _start(recipe: Recipe) -> None:
     _host = Host(recipe)
     torch.set_num_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the learner decides when to stop
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    end_with_parent()
 
 
 def _call(method: str, *arguments: Any) -> Any:
