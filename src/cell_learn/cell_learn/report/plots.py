@@ -42,6 +42,7 @@ def draw(comparison: Comparison, path: Path) -> None:
         kinds = next(iter(aggregates.values()))
         for axes, kind in zip(bands[1].subplots(1, len(kinds), sharey=True), kinds, strict=True):
             axes.set_title(TITLES[kind])
+            axes.locator_params("x", nbins=4)
             for method, estimates in aggregates.items():
                 _interval(axes, method, estimates[kind], colours[method])
 
