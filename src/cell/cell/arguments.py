@@ -9,7 +9,7 @@ FIRST_SPEED = 0.1
 
 ARGUMENTS = {
     "parts": ("", "The part bundle that `cell teach` made; the demo parts if empty."),
-    "config": ("", "A cell file, or the name of a shipped one; the robot's own if empty."),
+    "config": ("", "A cell file, or a shipped one's name; the robot's, or fixed_camera, if empty."),
     "calibration": ("", "The file that `cell calibrate` made. A real arm picks only with one."),
     "robot": ("", "The arm's model, such as ur5e or fr3; the cell file's if empty."),
     "robot_ip": ("", "The address of a real arm. Without it, no real arm moves."),

@@ -7,6 +7,7 @@ from cell_core.config.arm import FAMILIES
 from cell_core.errors import UserError
 
 DEFAULT_CONFIG = CONFIG_FOLDER / "fixed_camera.yaml"
+RECIPES = CONFIG_FOLDER / "recipes"
 _DEMO = Path(__file__).resolve().parent / "demo"
 DEMO_BUNDLE = _DEMO / "bundle"
 DEMO_CAD = _DEMO / "cad"
@@ -14,6 +15,8 @@ DEMO_CAD = _DEMO / "cad"
 
 def config_path(name_or_path: str | Path) -> Path:
     """A cell file, given by its path or as the name of a shipped one such as ``wrist_camera``."""
+    if name_or_path == "":
+        return DEFAULT_CONFIG
     path = Path(name_or_path).expanduser()
     if path.is_file():
         return path.resolve()

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from ultralytics import YOLO
 
 from cell_core.arrays import Image
 from cell_core.bundle import DETECTOR_WEIGHTS, Bundle
@@ -12,6 +11,7 @@ from cell_core.sightings import UNKNOWN, Detection
 from cell_detection.detector import MAX_OVERLAP
 from cell_teach.jobs import CORES
 from cell_teach.training.detection import build_detector
+from cell_teach.ultralytics_api import YOLO
 
 
 class StockDetector:

@@ -18,7 +18,7 @@ OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=("pick", "perception", "calibration"))
+    parser.add_argument("name", choices=("pick", "perception", "calibration", "learner"))
     add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
     pick = parser.add_argument_group("pick")
@@ -26,22 +26,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pick.add_argument("--via", choices=("ros",), help="through the ROS graph, not in one process")
     calibration = parser.add_argument_group("calibration")
     calibration.add_argument("--out", type=Path, metavar="FILE", help="keep the calibration")
+    learner = parser.add_argument_group("learner")
+    learner.add_argument(
+        "--race", action="store_true", help="time each to 90%% success; takes hours"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Result:
-    bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
-    if arguments.name == "pick":
-        figures = _pick(arguments, bringup)
-    elif arguments.name == "calibration":
-        from cell.bench import calibration
-
-        figures = calibration.measure(load_config(bringup.config), arguments.seed, arguments.out)
-    else:
-        from cell.bench.perception import measure
-
-        figures = measure(bringup.cell, bringup.bundle, bringup.mode, arguments.seed)
+    figures = _measure(arguments)
     lines = ["In simulation:", *(f"  {key}: {value}" for key, value in figures.items())]
     return Result("\n".join(lines), figures)
+
+
+def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
+    if arguments.name == "learner":
+        from cell.bench import learner
+
+        return (learner.race if arguments.race else learner.measure)(arguments.seed)
+    bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
+    if arguments.name == "pick":
+        return _pick(arguments, bringup)
+    if arguments.name == "calibration":
+        from cell.bench import calibration
+
+        return calibration.measure(load_config(bringup.config), arguments.seed, arguments.out)
+    from cell.bench import perception
+
+    return perception.measure(bringup.cell, bringup.bundle, bringup.mode, arguments.seed)
 
 
 def _pick(arguments: argparse.Namespace, bringup: Bringup) -> dict[str, Any]:

@@ -11,8 +11,6 @@ import torch
 from numpy.random import Generator
 from safetensors.torch import save
 from torch import Tensor
-from ultralytics.cfg import get_cfg
-from ultralytics.nn import tasks
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import DETECTOR, DETECTOR_WEIGHTS
@@ -23,6 +21,7 @@ from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.generator import Label
 from cell_teach.training.backbone import Backbone
 from cell_teach.training.loop import Lesson, augment, export_onnx
+from cell_teach.ultralytics_api import get_cfg, tasks
 
 # In Ultralytics' notation: source layers, repeats, module, arguments.
 ARCHITECTURE: dict[str, Any] = {
