@@ -30,6 +30,6 @@ CMD ["ros2", "launch", "cell", "bringup.launch.py"]
 STOPSIGNAL SIGINT
 
 FROM run AS dev
-RUN /opt/cell/cell setup train dev
+RUN /opt/cell/cell setup train learn cluster dev
 WORKDIR /opt/cell
 CMD ["bash"]
