@@ -28,7 +28,7 @@ def test_files_and_changes_are_laid_over_each_other(shipped, tmp_path):
 @pytest.mark.parametrize(
     ("text", "changes", "message"),
     [
-        ("", [], "holds no settings"),
+        ("- a list", [], "holds no settings"),
         ("steps: 5", [], "environment: Field required"),
         ("extends: mine.yaml", [], "extends itself"),
         ("extends: panda", [], "no recipe.*panda_push"),

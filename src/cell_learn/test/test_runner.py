@@ -40,6 +40,7 @@ def test_a_killed_run_resumes_to_the_same_policy(order, tmp_path):
         child.join()
     reached = load_checkpoint(killed.folder / runs.CHECKPOINT)["trainer"]["counts"]["steps"]
     assert 200 < reached < 480
+    time.sleep(1)  # TensorBoard orders its files by the second in which each was begun.
 
     resumed, straight = train(killed), train(replace(killed, folder=tmp_path / "straight"))
     assert [each.mean_return for each in resumed.curve] == [e.mean_return for e in straight.curve]
