@@ -20,6 +20,6 @@ agent:
 network: {hidden: [256, 256, 256], layer_norm: false, normalise: false, goal_offset: false}
 replay:
   batch: 256
-  her: {strategy: final, goals: 4}
+  her: {strategy: final, goals: 4, skip_unmoved: false, resting: 1}
 collection: {random_steps: 1000, noise_correlation: 0, stepping_stones: 0}
 evaluation: {episodes: 100}

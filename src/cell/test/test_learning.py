@@ -22,11 +22,11 @@ def cell(tmp_path, monkeypatch, capsys):
     return run
 
 
-def store(folder, method, seed, rate, status="finished", task="A-v0", steps=100):
+def store(folder, method, seed, rate, status="finished", task="A-v0", steps=100, **more):
     point = Point(
         steps=100, seconds=1, cpu_seconds=1, episodes=9, mean_return=-9, success_rate=rate
     )
-    recipe = {"environment": {"id": task}, "steps": steps}
+    recipe = {"environment": {"id": task, **more}, "steps": steps}
     score = point if status == "finished" else None
     folder.mkdir(parents=True)
     Record(
@@ -65,6 +65,14 @@ def test_a_report_counts_failed_seeds_and_overwrites_nothing(cell, tmp_path):
     assert report["plots"].endswith("report-2.png")
     assert cell("report new --out report.png")[0] == 2
     assert (tmp_path / "report.png").read_text() == "mine"
+
+
+def test_runs_on_unlike_problems_are_not_compared(cell, tmp_path):
+    store(tmp_path / "runs/a", "a", 0, 0.5, max_steps=20)
+    store(tmp_path / "runs/b", "b", 0, 0.9, max_steps=100)
+    _, report = cell("report runs")
+    assert [run["task"] for run in report["runs"]] == ["A-v0 max_steps=20", "A-v0 max_steps=100"]
+    assert report["improvement"] == []
 
 
 @pytest.mark.parametrize(

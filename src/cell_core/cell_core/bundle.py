@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save
 
 from cell_core.config import ToolConfig
 from cell_core.config.tool import Jaws
+from cell_core.documents import check_format
 from cell_core.errors import UserError
 from cell_core.parts import Grasp, Mesh, Part, RestingPose
 
@@ -67,11 +68,7 @@ def load_bundle(folder: Path) -> Bundle:
         raise UserError(f"{folder} is not a part bundle. Make one with `cell teach CAD --out DIR`.")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise UserError(
-                f"{folder} has bundle format {manifest['format']}, and this version reads "
-                f"{FORMAT}. Update the cell software."
-            )
+        check_format(manifest["format"], FORMAT, "bundle", folder)
         arrays = load_file(folder / GEOMETRY)
         parts = [_part(index, entry, arrays) for index, entry in enumerate(manifest["parts"])]
         tool = ToolConfig.model_validate(manifest["tool"])

@@ -63,6 +63,17 @@ def explain(error: ValidationError) -> str:
     return f"{where}: {message}" if where else message
 
 
+def check_format(found: object, known: int, kind: str, source: Path) -> None:
+    """Raises `ValueError` where what is found is no format number at all."""
+    if not isinstance(found, int):
+        raise ValueError(f"the format is {found!r}")
+    if found != known:
+        raise UserError(
+            f"{source} has {kind} format {found}, and this version reads {known}. "
+            "Update the cell software."
+        )
+
+
 def parse_yaml(text: bytes | str, source: object) -> Any:
     """`source` names the text in a message."""
     try:

@@ -1,16 +1,17 @@
 """An exported policy: a folder with an ONNX actor and the layout of what it reads and gives."""
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import PositiveInt
 
 from cell_core.arrays import Floats
-from cell_core.documents import Section
+from cell_core.documents import Section, check_format
 from cell_core.errors import UserError
 from cell_core.networks import open_session
 
@@ -29,6 +30,12 @@ class Entry(Section):
     @property
     def is_image(self) -> bool:
         return self.dtype == "uint8"
+
+    def takes(self, values: NDArray[Any]) -> bool:
+        """As in training, a vector may come in any shape, and a grey image with no channel axis."""
+        if self.is_image:
+            return values.dtype == np.uint8 and np.atleast_3d(values).shape == self.shape
+        return values.size == math.prod(self.shape)
 
     def __str__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
@@ -54,18 +61,14 @@ def write_manifest(folder: Path, layout: Layout, record: Mapping[str, Any]) -> N
 class Policy:
     """Maps one observation to one action, in the units of the environment that trained it."""
 
-    def __init__(self, folder: Path, observations: Mapping[str, Entry] | None = None) -> None:
+    def __init__(self, folder: Path | str, observations: Mapping[str, Entry] | None = None) -> None:
         """Give the `observations` that you will supply, to be refused now if they do not fit."""
-        self._folder = folder
+        self._folder = folder = Path(folder)
         if not (folder / MANIFEST).is_file():
             raise UserError(f"{folder} is not a policy. `cell train` leaves one in RUN/policy.")
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] != FORMAT:
-                raise UserError(
-                    f"{folder} has policy format {manifest['format']}, and this version reads "
-                    f"{FORMAT}. Update the cell software."
-                )
+            check_format(manifest["format"], FORMAT, "policy", folder)
             self.layout = Layout.model_validate(manifest["layout"])
             self.record: dict[str, Any] = manifest["record"]
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -78,22 +81,28 @@ class Policy:
         self._session = open_session(folder / ACTOR, _REMEDY, threads)
         # An entry that the actor ignores is not among its inputs.
         self._inputs = {each.name: tuple(each.shape[1:]) for each in self._session.get_inputs()}
-        if not self._inputs.items() <= {(name, entry.shape) for name, entry in entries.items()}:
+        offered = {(name, entry.shape) for name, entry in entries.items()}
+        action_size = self._session.get_outputs()[0].shape[-1]
+        if not self._inputs.items() <= offered or action_size != self.layout.action_size:
             raise UserError(f"{folder / ACTOR} does not belong to its {MANIFEST}. {_REMEDY}")
 
     def __call__(self, observation: Mapping[str, ArrayLike]) -> Floats:
         entries = self.layout.observations
         arrays = {name: np.asarray(value) for name, value in observation.items()}
         if arrays.keys() != entries.keys() or any(
-            arrays[name].shape != entry.shape or (entry.is_image and arrays[name].dtype != np.uint8)
-            for name, entry in entries.items()
+            not entry.takes(arrays[name]) for name, entry in entries.items()
         ):
             raise self._mismatch({k: f"{v.dtype}{list(v.shape)}" for k, v in arrays.items()})
         for name, array in arrays.items():
             if not entries[name].is_image and not np.isfinite(array).all():
                 raise UserError(f"The observation '{name}' is not finite. Check its source.")
-        inputs = {name: arrays[name].astype(entries[name].dtype)[None] for name in self._inputs}
+        inputs = {
+            name: arrays[name].astype(entries[name].dtype).reshape(1, *shape)
+            for name, shape in self._inputs.items()
+        }
         action: Floats = self._session.run(None, inputs)[0][0]
+        if not np.isfinite(action).all():
+            raise UserError(f"The policy {self._folder} gave no finite action. Check its inputs.")
         return action
 
     def _mismatch(self, given: Mapping[str, object]) -> UserError:

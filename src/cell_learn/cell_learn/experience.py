@@ -1,6 +1,6 @@
 """What passes between collection, replay and agents. Actions lie in [-1, 1] throughout."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Mask
+from cell_learn.recipe import Mirror
 
 ACHIEVED = "achieved_goal"
 DESIRED = "desired_goal"
@@ -46,14 +47,13 @@ class Episode:
     """The real ones in order, then any virtual ones."""
     outcome: Outcome
 
-    def mirrored(self, flipped: Mapping[str, tuple[int, ...]]) -> "Episode":
-        """With the sign changed in these columns of each observation, and of ``action``."""
-
+    def mirrored(self, mirror: Mirror) -> "Episode":
         def flip(name: str, values: NDArray[Any]) -> NDArray[Any]:
-            if name not in flipped:
+            if name not in mirror:
                 return values
             values = values.copy()
-            values[:, list(flipped[name])] *= -1
+            for column, centre in reflections(mirror[name]):
+                values[:, column] = 2 * centre - values[:, column]
             return values
 
         observations = {name: flip(name, values) for name, values in self.observations.items()}
@@ -77,6 +77,11 @@ class Batch:
             return np.concatenate([first, second])
 
         return Batch(**join(vars(self), vars(other)))
+
+
+def reflections(columns: Sequence[int | tuple[int, float]]) -> list[tuple[int, float]]:
+    """Each column of a mirror, with the value that it is reflected about."""
+    return [each if isinstance(each, tuple) else (each, 0.0) for each in columns]
 
 
 def transitions(

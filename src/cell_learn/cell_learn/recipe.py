@@ -3,7 +3,7 @@
 Equation numbers refer to Horváth's thesis (2024).
 """
 
-import json
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -21,6 +21,10 @@ from cell_core.documents import Section
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PositiveFraction = Annotated[float, Field(gt=0, le=1)]
+Mirror = dict[str, tuple[NonNegativeInt | tuple[NonNegativeInt, float], ...]]
+"""By observation, and for ``action``: columns to reflect, about 0 or about a given value."""
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def _typed(value: Any) -> Any:
@@ -29,10 +33,12 @@ def _typed(value: Any) -> Any:
         return {key: _typed(each) for key, each in value.items()}
     if isinstance(value, list):
         return [_typed(each) for each in value]
-    try:
-        return json.loads(value.lower()) if isinstance(value, str) else value
-    except ValueError:
+    if not isinstance(value, str):
         return value
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(value)
+    return _TRUTHS.get(value.lower(), value)
 
 
 class EnvironmentSettings(Section):
@@ -87,6 +93,8 @@ class HindsightSettings(Section):
     strategy: Literal["final", "future"] = "future"
     goals: PositiveInt = 8
     skip_unmoved: bool = True
+    resting: Fraction = 0.1
+    """The share kept of virtual steps that begin at their goal."""
 
 
 class PrioritySettings(Section):
@@ -125,7 +133,7 @@ class ReplaySettings(Section):
     her: HindsightSettings | None = HindsightSettings()
     per: PrioritySettings | None = None
     hier: HighlightSettings | None = None
-    mirror: dict[str, tuple[NonNegativeInt, ...]] | None = None
+    mirror: Mirror | None = None
 
 
 class CurriculumSettings(Section):
@@ -170,7 +178,7 @@ class Recipe(Section):
     format: Annotated[int, Field(ge=1, le=1)] = 1
     environment: EnvironmentSettings
     steps: PositiveInt = 250_000
-    updates_per_step: PositiveFloat = 1.0
+    updates_per_step: PositiveFloat = 0.5
     updates_after: NonNegativeInt = 1000
     checkpoint_seconds: NonNegativeFloat = 120.0
     agent: AgentSettings = AgentSettings()
@@ -179,3 +187,9 @@ class Recipe(Section):
     curriculum: CurriculumSettings | None = None
     collection: CollectionSettings = CollectionSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+
+    @model_validator(mode="after")
+    def _learns(self) -> Self:
+        if self.updates_after >= self.steps:
+            raise ValueError("the run would end before its first update; lower updates_after")
+        return self

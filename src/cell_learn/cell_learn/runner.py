@@ -10,12 +10,13 @@ import torch
 from torch.utils.tensorboard.writer import SummaryWriter
 from tqdm import tqdm
 
+from cell_core.errors import UserError
 from cell_learn import runs
+from cell_learn.checkpoints import load_checkpoint, save_checkpoint
 from cell_learn.collection.pool import Pool
 from cell_learn.collection.workers import Worker
 from cell_learn.experience import Diverged, Outcome
 from cell_learn.export import export_policy
-from cell_learn.files import load_checkpoint, save_checkpoint
 from cell_learn.recipe import Recipe
 from cell_learn.runs import Point, Record
 from cell_learn.training import Purpose, Trainer, summarise
@@ -42,7 +43,11 @@ def train(order: Order, make_worker: Callable[[Recipe], Worker] | None = None) -
     )
     with runs.claimed(folder):
         earlier = None if order.overwrite else runs.earlier_record(folder, wanted)
-        if earlier and earlier.status != "unfinished":
+        exported = (folder / runs.POLICY).exists()
+        if earlier and (earlier.status == "diverged" or (earlier.score and exported)):
+            if earlier.method != order.method:
+                earlier.method = order.method
+                earlier.write(folder)
             return earlier
         with closing(Pool(order.recipe, make_worker)) as pool:
             # A recipe that does not fit its environment fails here, before anything is removed.
@@ -60,6 +65,11 @@ class _Run:
         self._seconds = self._cpu_seconds = 0.0
         if self._checkpoint.exists():
             state = load_checkpoint(self._checkpoint)
+            if state["run"] != record.identity:
+                raise UserError(
+                    f"{self._checkpoint} belongs to another run. Put this run's back, or add "
+                    "--overwrite to start afresh."
+                )
             trainer.restore(state["trainer"])
             record.curve = [Point(**point) for point in state["curve"]]
             self._seconds, self._cpu_seconds = state["seconds"]
@@ -127,6 +137,7 @@ class _Run:
     def _save(self) -> None:
         self._log.flush()
         state = {
+            "run": self._record.identity,
             "trainer": self._trainer.state(),
             "curve": [point.model_dump() for point in self._record.curve],
             "seconds": [self._seconds, self._cpu_seconds],

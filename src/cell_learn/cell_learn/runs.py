@@ -10,8 +10,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from cell_core.documents import check_format
 from cell_core.errors import UserError
-from cell_learn.files import replacing
+from cell_core.files import write_atomically
 
 FORMAT = 1
 RECORD = "run.json"
@@ -19,6 +20,8 @@ CHECKPOINT = "checkpoint.safetensors"
 POLICY = "policy"
 POLICY_DRAFT = "policy.partial"
 LOGS = "tensorboard"
+_DRAFTS = (".run.*.json", ".checkpoint.*.safetensors")
+"""What a kill may leave behind."""
 
 
 class Point(BaseModel):
@@ -46,23 +49,32 @@ class Record(BaseModel):
 
     @property
     def task(self) -> str:
-        return str(self.recipe["environment"]["id"])
+        """The environment's id, with each setting that makes it another problem."""
+        environment = self.recipe["environment"]
+        keys = ("options", "wrappers", "max_steps", "reward_offset")
+        changes = [f"{key}={environment[key]}" for key in keys if environment.get(key)]
+        return " ".join([environment["id"], *changes])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The recipe, less what has no bearing on the result and may change on resuming."""
+        collection = self.recipe.get("collection", {}) | {"timeout": None, "resource": None}
+        return self.recipe | {"checkpoint_seconds": None, "collection": collection}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"seed": self.seed, **self.settings}
 
     def write(self, folder: Path) -> None:
-        with replacing(folder / RECORD) as draft:
-            draft.write_text(self.model_dump_json(indent=1))
+        write_atomically(folder / RECORD, self.model_dump_json(indent=1).encode())
 
 
 def read_record(folder: Path) -> Record:
     try:
         values = json.loads((folder / RECORD).read_bytes())
-        if values["format"] != FORMAT:
-            raise UserError(
-                f"{folder} has run format {values['format']}, and this version reads {FORMAT}. "
-                "Update the cell software."
-            )
+        check_format(values["format"], FORMAT, "run", folder)
         record = Record.model_validate(values)
-        record.task  # noqa: B018  (raises where the recipe names none)
+        record.task, record.settings  # noqa: B018  (they raise where the recipe is damaged)
         return record
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / RECORD} is damaged. Restore it, or move the run.") from error
@@ -73,7 +85,8 @@ def claimed(folder: Path) -> Iterator[None]:
     """Create the folder if need be, and keep other runs out of it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        others = {path.name for path in folder.iterdir()} - {"lock", f"{RECORD}.partial"}
+        drafts = {path for pattern in _DRAFTS for path in folder.glob(pattern)}
+        others = {path.name for path in set(folder.iterdir()) - drafts} - {"lock"}
         if others and RECORD not in others:
             raise UserError(f"{folder} exists and is not a run. Choose another --out.")
         lock = (folder / "lock").open("w")
@@ -86,6 +99,8 @@ def claimed(folder: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise UserError(f"Another `cell train` is working in {folder}.") from error
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
         yield
 
 
@@ -94,8 +109,7 @@ def earlier_record(folder: Path, wanted: Record) -> Record | None:
     if not (folder / RECORD).exists():
         return None
     earlier = read_record(folder)
-    was, now = ({"seed": each.seed, **each.recipe} for each in (earlier, wanted))
-    if difference := next(_differences(was, now), None):
+    if difference := next(_differences(earlier.identity, wanted.identity), None):
         raise UserError(
             f"{folder} holds a run with {difference}. Choose another --out, or add --overwrite "
             "to replace it."

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from enum import IntEnum
 from statistics import fmean
 
+import numpy as np
 import torch
 
 from cell_core.errors import UserError
@@ -25,8 +26,9 @@ class Purpose(IntEnum):
 
 
 def episode_seed(run_seed: int, purpose: Purpose, number: int) -> int:
-    """No two runs, purposes or episodes share one."""
-    return ((run_seed * len(Purpose) + purpose) << 32) + number
+    """No two purposes share one, in any runs. It fits 31 bits: some environments keep no more."""
+    first = int(np.random.SeedSequence(run_seed).generate_state(1)[0])
+    return (first + number) % 2**29 * len(Purpose) + purpose
 
 
 @dataclass

@@ -9,8 +9,8 @@ import pytest
 from cell.environment import cell_variables
 from cell_core.errors import UserError
 from cell_learn import runs
+from cell_learn.checkpoints import load_checkpoint
 from cell_learn.cluster import train_on_cluster
-from cell_learn.files import load_checkpoint
 from cell_learn.runner import Order, train
 
 

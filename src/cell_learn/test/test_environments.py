@@ -58,6 +58,32 @@ def test_the_mirror_of_a_panda_episode_is_what_the_simulator_gives(recipe, task)
     assert np.all((found * expected).sum(0)[moving] > 0)
 
 
+def test_the_mirror_of_a_fetch_episode_is_what_the_simulator_gives(recipe):
+    chosen = recipe("environment.max_steps=8", name="fetch_push")
+    with closing(Environment(chosen.environment)) as environment:
+        fetch = environment._env.unwrapped
+
+        def strike(side):
+            """A glancing blow at a block that is put in front of the gripper."""
+
+            def act(seen, frame, info):
+                if frame == 0:
+                    block = fetch.data.joint("object0:joint").qpos
+                    block[:2] = np.add(fetch.initial_gripper_xpos[:2], [0.08, 0.025 * side])
+                return np.array([0.6, 0.1 * side, 0, 0])
+
+            return roll_out(environment, act, 0)[0]
+
+        left, right = strike(1), strike(-1)
+    mirrored = left.mirrored(chosen.replay.mirror)
+    found, expected = (each.observations["observation"][1:] for each in (mirrored, right))
+    np.testing.assert_allclose(found[:, :9], expected[:, :9], atol=0.005)
+    moving = np.abs(expected).max(0) > 0.001
+    moving[[11, 12, 16, 17, 18]] = False  # the block rocks at the contact solver's whim
+    assert moving.sum() >= 14
+    assert np.all((found * expected).sum(0)[moving] > 0)
+
+
 @pytest.mark.parametrize("name", ["panda_slide", "reach"])
 def test_spread_scales_starts_and_goals_about_their_centres(recipe, name):
     with closing(Environment(recipe(name=name).environment)) as environment:
@@ -97,6 +123,7 @@ def test_actions_are_scaled_and_held():
         ({"id": "oddities:Treadmill-v0"}, "Set environment.max_steps"),
         ({"id": "Pendulum-v1", "options": {"mass": "2"}}, "mass.*environment.options"),
         ({"id": "Pendulum-v1", "wrappers": ["oddities.image_only"]}, "Write module:name"),
+        ({"id": "Pendulum-v1", "wrappers": ["math:pi"]}, "must take an environment"),
     ],
 )
 def test_unfit_environments_are_refused(settings, message):

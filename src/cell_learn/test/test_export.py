@@ -79,10 +79,16 @@ def test_another_layout_and_damaged_files_are_refused(export):
     with pytest.raises(UserError, match="'desired_goal' is not finite"):
         policy(good | {"desired_goal": [0, np.nan]})
 
+    assert np.array_equal(Policy(str(folder))(good | {"observation": [[0], [0]]}), policy(good))
+    with pytest.raises(UserError, match="no finite action"), np.errstate(over="ignore"):
+        policy(good | dict.fromkeys(["desired_goal", "achieved_goal"], (0, 1e39)))
+
     text = (folder / "policy.json").read_text()
     for changed, message in (
         (text.replace('"format": 1', '"format": 2'), "policy format 2"),
         (text.replace('"observation"', '"joints"'), "does not belong"),
+        (text.replace('"action_low": [', '"action_low": [0,'), "does not belong"),
+        (text.replace('"format": 1', '"format": "1"'), "damaged"),
         (text[:40], "damaged"),
     ):
         (folder / "policy.json").write_text(changed)

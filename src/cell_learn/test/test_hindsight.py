@@ -32,7 +32,7 @@ def relabel(path, *, ends_at_goal=False, terminated=False, success=False, **sett
 
 
 def test_final_gives_every_step_the_last_goal():
-    virtual = relabel([0, 1, 2, 2], strategy="final", goals=2)
+    virtual = relabel([0, 1, 2, 2], strategy="final", goals=2, resting=1)
     assert virtual.tolist() == [(0, 3, -1, False), (1, 3, 0, False), (2, 3, 0, False)] * 2
 
 
@@ -50,9 +50,14 @@ def test_a_virtual_episode_ends_at_its_goal_where_a_real_one_would():
     assert virtual.tolist() == [(0, 3, -1, False), (1, 3, 0, True)]
 
 
+def test_only_a_share_of_the_steps_that_begin_at_their_goal_is_kept():
+    frames = relabel([0, 1, 1], strategy="final", goals=2000, resting=0.2)["frame"]
+    np.testing.assert_allclose(np.bincount(frames) / 2000, [1, 0.2], atol=0.03)
+
+
 def test_goals_that_were_met_from_the_start_are_skipped_on_request():
     assert set(relabel([0, 0, 0, 1], goals=50)["goal"]) == {3}
-    assert set(relabel([0, 0, 0, 1], goals=50, skip_unmoved=False)["goal"]) == {1, 2, 3}
+    assert set(relabel([0, 0, 0, 1], goals=50, skip_unmoved=False, resting=1)["goal"]) == {1, 2, 3}
     assert len(relabel([0, 0, 0])) == 0
 
 

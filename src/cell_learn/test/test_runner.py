@@ -1,4 +1,5 @@
 import multiprocessing
+import shutil
 import time
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from cell_core.errors import UserError
 from cell_learn import runs
-from cell_learn.files import load_checkpoint
+from cell_learn.checkpoints import load_checkpoint
 from cell_learn.runner import Order, train
 
 
@@ -83,29 +84,51 @@ def test_folders_that_are_foreign_or_in_use_are_left_alone(order):
         train(replace(chosen, overwrite=True))
 
 
-def test_a_damaged_checkpoint_is_refused(order):
+def test_a_damaged_or_foreign_checkpoint_is_refused(order, tmp_path):
     chosen = order()
-    train(chosen).model_copy(update={"status": "unfinished"}).write(chosen.folder)
+    train(chosen).model_copy(update={"status": "unfinished", "score": None}).write(chosen.folder)
+    train(replace(chosen, seed=4, folder=tmp_path / "other"))
     path = chosen.folder / runs.CHECKPOINT
-    path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(UserError, match="safetensors is damaged"):
-        train(chosen)
+    good = path.read_bytes()
+    flipped = bytearray(good)
+    flipped[len(good) // 2] ^= 1
+    for content, message in (
+        (good[:-100], "safetensors is damaged"),
+        (flipped, "safetensors is damaged"),
+        ((tmp_path / "other" / runs.CHECKPOINT).read_bytes(), "belongs to another run"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(UserError, match=message):
+            train(chosen)
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ("agent.learning_rate=1e6", "agent.learning_rate"),
-        (
-            "environment={id: 'oddities:Treadmill-v0', max_steps: 5, options: {reward: 1e999}}",
-            "reward that is not finite",
-        ),
-    ],
-)
-def test_a_diverging_run_stops_with_the_cause(order, change, cause):
-    chosen = order(change)
+def test_a_finished_run_takes_a_new_name_and_exports_a_lost_policy_again(order):
+    first = order()
+    score, actor = train(first).score, first.folder / "policy/policy.onnx"
+    exported = actor.read_bytes()
+    train(replace(first, method="renamed"))
+    assert runs.read_record(first.folder).method == "renamed"
+
+    shutil.rmtree(actor.parent)
+    (left_by_a_kill := first.folder / ".checkpoint.7.safetensors").touch()
+    assert train(order("checkpoint_seconds=5", "collection.timeout=900")).score == score
+    assert actor.read_bytes() == exported
+    assert not left_by_a_kill.exists()
+
+
+def test_a_diverging_run_stops_with_the_cause(order):
+    chosen = order("agent.learning_rate=1e6")
     train(chosen)
     record = runs.read_record(chosen.folder)
     assert (record.status, record.score) == ("diverged", None)
-    assert cause in record.cause
+    assert "agent.learning_rate" in record.cause
     assert not (chosen.folder / runs.POLICY).exists()
+
+
+def test_a_fault_of_the_environment_leaves_the_run_open(order):
+    chosen = order(
+        "environment={id: 'oddities:Treadmill-v0', max_steps: 5, options: {reward: 1e999}}"
+    )
+    with pytest.raises(UserError, match="reward that is not finite"):
+        train(chosen)
+    assert runs.read_record(chosen.folder).status == "unfinished"

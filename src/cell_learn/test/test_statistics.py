@@ -12,6 +12,7 @@ def test_aggregates_of_a_worked_example():
     tasks = [np.array([0.0, 0.2]), np.array([0.3, 0.4, 0.5]), np.array([0.9, 1.0, 1.7])]
     assert statistics.mean(tasks) == pytest.approx((0.1 + 0.4 + 1.2) / 3)
     assert statistics.median(tasks) == pytest.approx(0.4)
+    assert statistics.median(tasks[2:]) == 1
     assert statistics.iqm(tasks) == pytest.approx((0.3 + 0.4 + 0.5 + 0.9) / 4)
     assert statistics.optimality_gap(tasks) == pytest.approx((0.9 + 0.6 + 0.1 / 3) / 3)
     shares = statistics.profile(tasks, np.array([-1, 0, 0.4, 2]))

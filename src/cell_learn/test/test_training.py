@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from cell_core.errors import UserError
+from cell_learn.checkpoints import load_checkpoint, save_checkpoint
 from cell_learn.collection.collector import Job, correlated_noise
 from cell_learn.collection.pool import Pool
 from cell_learn.collection.workers import Host, LocalWorker
-from cell_learn.files import load_checkpoint, save_checkpoint
-from cell_learn.training import Purpose, Trainer
+from cell_learn.training import Purpose, Trainer, episode_seed
 
 EVERYTHING = ("replay.per={}", "replay.hier={share: {mode: prioritized}, threshold: {mode: ama}}")
 TREADMILL = ("environment={id: 'oddities:Treadmill-v0', max_steps: 1}", "updates_after=0")
@@ -123,7 +123,7 @@ def test_exploration_noise_is_standard_normal_and_correlated():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (["steps=5"], "steps is 5.*20 or more"),
+        (["steps=5", "updates_after=0"], "steps is 5.*20 or more"),
         (["replay.capacity=20"], "capacity is 20.*21 or more"),
         (["network.tool_position=1"], "tool_position is 1"),
         (["network.encoder=oddities:Treadmill"], "subclass of"),
@@ -133,3 +133,13 @@ def test_exploration_noise_is_standard_normal_and_correlated():
 def test_a_recipe_must_fit_its_environment(recipe, changes, message):
     with pytest.raises(UserError, match=message):
         trained(recipe(*changes))
+
+
+def test_scoring_shares_no_seed_with_training_or_the_curve():
+    seeds = [
+        {episode_seed(run, purpose, number) for run in (0, 1, 10**6) for number in range(500)}
+        for purpose in Purpose
+    ]
+    every = set.union(*seeds)
+    assert len(every) == 3 * 3 * 500
+    assert max(every) < 2**31

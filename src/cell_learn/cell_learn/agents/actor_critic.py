@@ -113,7 +113,9 @@ class ActorCritic(nn.Module, ABC):
 
     def check(self, horizon: int) -> None:
         """Raises `Diverged`. Episodes last at most `horizon` transitions."""
-        advice = "Lower agent.learning_rate, or turn on network.layer_norm and agent.bound_targets."
+        advice = (
+            "Lower agent.learning_rate, and keep network.layer_norm and agent.bound_targets on."
+        )
         figures = self.figures()
         for name, figure in figures.items():
             if not math.isfinite(figure):

@@ -12,7 +12,7 @@ from cell_core.arrays import Floats, Mask
 from cell_core.errors import UserError
 from cell_core.policies import Entry, Layout
 from cell_learn.environments.catalogue import make
-from cell_learn.experience import ACHIEVED, DESIRED, Arrays, Diverged
+from cell_learn.experience import ACHIEVED, DESIRED, Arrays
 from cell_learn.recipe import EnvironmentSettings
 
 
@@ -116,7 +116,10 @@ class Environment:
 
     def _check(self, name: str, values: NDArray[Any] | float) -> None:
         if not np.isfinite(values).all():
-            raise Diverged(f"{self._settings.id} gave a {name} that is not finite. Mend it there.")
+            raise UserError(
+                f"{self._settings.id} gave a {name} that is not finite. Mend it there, then repeat "
+                "the command to resume."
+            )
 
 
 def _entry(name: str, space: gymnasium.Space[Any]) -> Entry:

@@ -80,5 +80,7 @@ def make(settings: EnvironmentSettings) -> AnyEnv:
     if type(env.unwrapped).__module__.startswith("panda_gym."):
         env = PandaHooks(env)
     for wrapper in settings.wrappers:
-        env = import_named(wrapper)(env)
+        wrap = import_named(wrapper)
+        if not (callable(wrap) and isinstance(env := wrap(env), gymnasium.Env)):
+            raise UserError(f"The wrapper {wrapper} must take an environment and return one.")
     return env

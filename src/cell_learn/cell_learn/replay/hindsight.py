@@ -52,6 +52,9 @@ def with_hindsight(
         # A goal that was met from the start says nothing of how to reach one.
         first = np.zeros_like(goals)
         keep &= ~met(rules, achieved[first], achieved[goals], info[first])
+    # Where episodes go on at the goal, nearly all rewards would be for an object that lies still.
+    resting = met(rules, achieved[frames], achieved[goals], info[frames])
+    keep &= ~resting | (rng.random(len(frames)) < settings.resting)
     frames, goals = frames[keep], goals[keep]
     if not len(frames):
         return episode

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from cell_core.arrays import Floats, Ints
 from cell_core.errors import UserError
 from cell_core.policies import Layout
-from cell_learn.experience import ACHIEVED, Batch, Episode, State
-from cell_learn.recipe import ReplaySettings
+from cell_learn.experience import ACHIEVED, Batch, Episode, State, reflections
+from cell_learn.recipe import Mirror, ReplaySettings
 from cell_learn.replay.buffer import Buffer
 from cell_learn.replay.highlights import HighlightRules
 from cell_learn.replay.priorities import Priorities
@@ -96,10 +96,10 @@ class Memory:
             part.restore(state[name])
 
 
-def _check_mirror(mirror: dict[str, tuple[int, ...]], layout: Layout) -> None:
+def _check_mirror(mirror: Mirror, layout: Layout) -> None:
     sizes = {name: each.shape[0] for name, each in layout.observations.items() if not each.is_image}
     sizes["action"] = layout.action_size
     for name, columns in mirror.items():
-        if name not in sizes or max(columns, default=0) >= sizes[name]:
+        if name not in sizes or any(column >= sizes[name] for column, _ in reflections(columns)):
             known = ", ".join(f"{key} (0 to {size - 1})" for key, size in sizes.items())
             raise UserError(f"replay.mirror.{name} does not fit the environment. It has {known}.")

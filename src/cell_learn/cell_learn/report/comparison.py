@@ -26,7 +26,7 @@ def find_runs(paths: Sequence[Path]) -> dict[Path, Record]:
     for folder, record in records.items():
         seeds = seen.setdefault((record.method, record.task), {})
         for seed, other in seeds.items():
-            if seed == record.seed or records[other].recipe != record.recipe:
+            if seed == record.seed or records[other].settings != record.settings:
                 fault = "have the same seed" if seed == record.seed else "differ in their recipes"
                 raise UserError(
                     f"{other} and {folder} are both '{record.method}' on {record.task}, but "
@@ -113,9 +113,9 @@ class Comparison:
             return self._worst(record.task)
         return getattr(record.score, self.metric) if record.score else None
 
-    def _worst(self, task: str) -> float:
+    def _worst(self, task: str) -> float | None:
         if self.metric == "success_rate":
             return 0.0
         runs = [record for record in self.records.values() if record.task == task]
         points = [point for run in runs for point in (*run.curve, run.score) if point]
-        return min((point.mean_return for point in points), default=0.0)
+        return min((point.mean_return for point in points), default=None)

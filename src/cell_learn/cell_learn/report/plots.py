@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cell_core.arrays import Floats
-from cell_learn.files import replacing
+from cell_core.files import replacing
 from cell_learn.report import statistics
 from cell_learn.report.comparison import Comparison
 from cell_learn.report.statistics import Estimate
@@ -65,7 +65,7 @@ def draw(comparison: Comparison, path: Path) -> None:
             _interval(right, f"{first} over {second}", chance, colours[first])
 
     with replacing(path) as draft:
-        figure.savefig(draft, format=path.suffix[1:].lower())
+        figure.savefig(draft)
 
 
 def _band(axes: Axes, x: Floats, estimate: Estimate, colour: str, label: str) -> None:

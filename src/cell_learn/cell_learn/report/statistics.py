@@ -34,8 +34,8 @@ def mean(tasks: Sequence[Floats]) -> Any:
 
 
 def median(tasks: Sequence[Floats]) -> Any:
-    """Of the tasks' means."""
-    return np.median(_task_means(tasks), -1)
+    """Of the tasks' means, or of the runs where there is one task."""
+    return np.median(_task_means(tasks) if len(tasks) > 1 else tasks[0], -1)
 
 
 def iqm(tasks: Sequence[Floats]) -> Any:
