@@ -1,5 +1,6 @@
 # Push a cube to a goal on the table. Settings that are not given are the defaults.
 environment: {id: PandaPush-v3}
+steps: 100000
 network: {tool_position: 0}
 replay:
   # The scene is alike on both sides of y = 0. These are the columns that change sign across it:
