@@ -97,7 +97,9 @@ def _environment_step(layout: Layout) -> Step:
     stamp = layout.venv / "stamp"
     if not layout.python.exists():
         stamp.unlink(missing_ok=True)
-    made_from = digest([packages.lock_file("installer")], layout)
+    # A package of compat/ would go on hiding the whole one, if ROS gained that later.
+    missing = workspace.missing_upstream_packages(layout)
+    made_from = digest([packages.lock_file("installer")], layout, missing)
     return Step(stamp, made_from, f"making an environment in {layout.state}", create)
 
 

@@ -33,6 +33,10 @@ def variables(layout: Layout) -> dict[str, str]:
     # With --symlink-install, each Python package's build folder links to its source.
     linked = sorted(path.parent for path in layout.build.glob("*/setup.py"))
     prepend("PYTHONPATH", *linked, *site_packages(layout.install))
+    if env.get("PYTHONDONTWRITEBYTECODE"):
+        # uv installs no bytecode, so every node would compile NumPy and the rest as it starts.
+        env["PYTHONDONTWRITEBYTECODE"] = ""
+        env["PYTHONPYCACHEPREFIX"] = str(layout.state / "bytecode")
     return env | cell_variables()
 
 

@@ -18,7 +18,8 @@ RUN apt-get update \
     && usermod --append --groups dialout,video ubuntu \
     && install -d -o ubuntu -g ubuntu /opt/cell /data
 USER ubuntu
-ENV UV_NO_CACHE=1
+# Each container would otherwise compile the libraries anew as it starts.
+ENV UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 
 FROM dependencies AS run
 COPY --chown=ubuntu:ubuntu . /opt/cell

@@ -11,6 +11,7 @@ import importlib.util
 import json
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -85,6 +86,10 @@ if importlib.util.find_spec("launch_pytest"):
     from launch import LaunchDescription
     from launch.actions import IncludeLaunchDescription, RegisterEventHandler
     from launch.event_handlers import OnProcessExit
+    from launch.logging import launch_config
+
+    # Otherwise launch keeps the first test's captured stream, and writes to it once it is closed.
+    launch_config.get_screen_handler().setStream(sys.__stdout__)
 
     @launch_pytest.fixture
     def launched_cell(cell_arguments):

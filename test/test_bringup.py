@@ -1,5 +1,8 @@
 """The whole graph starts, keeps to its namespace, and ends."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from cell.graph import nodes
@@ -20,3 +23,12 @@ def test_a_second_cell_has_no_global_topic(simulated_cell):
     wait_until(lambda: client.count_publishers("/line/two/clock"), 30, "No private clock.")
     topics = {name for name, _ in client.get_topic_names_and_types()}
     assert {name for name in topics if not name.startswith("/line/two/")} <= {"/parameter_events"}
+
+
+@pytest.mark.parametrize("folder", [".", "docs"], ids=["beside the script cell", "elsewhere"])
+def test_ros2_launch_finds_the_package(folder):
+    pytest.importorskip("ros2launch")
+    command = ["ros2", "launch", "cell", "bringup.launch.py", "parts:=absent"]
+    here = Path(__file__).parents[1] / folder
+    ended = subprocess.run(command, cwd=here, capture_output=True, text=True, timeout=60)
+    assert "absent is not a part bundle" in ended.stdout + ended.stderr

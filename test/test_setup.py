@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bootstrap import layout, system
-from bootstrap.main import groups_needed
+from bootstrap.main import _environment_step, groups_needed
 from bootstrap.steps import SetupError, Step, complete, digest
 
 
@@ -90,3 +90,10 @@ def test_the_printed_environment_is_enough_and_stays_on_this_machine(tmp_path):
 def test_locks_pin_every_package_by_hash_and_name_no_host(lock):
     for entry in lock.read_text().replace("\\\n", "").splitlines():
         assert re.fullmatch(r"[\w.-]+==[^/]+ --hash=sha256:\w{64}", entry)
+
+
+def test_the_environment_is_remade_when_ros_gains_a_package_of_compat(tmp_path):
+    installed = layout.Layout(tmp_path / "state", tmp_path / "ros")
+    before = _environment_step(installed).digest
+    (tmp_path / "ros/share/control_msgs").mkdir(parents=True)
+    assert _environment_step(installed).digest != before

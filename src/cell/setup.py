@@ -10,5 +10,8 @@ setup(
         ("share/cell", ["package.xml"]),
         ("share/cell/launch", ["launch/bringup.launch.py"]),
     ],
-    entry_points={"console_scripts": ["cell = cell.cli:main"]},
+    entry_points={
+        "console_scripts": ["cell = cell.cli:main"],
+        "ros2launch.option": ["cell = cell.launch_extension:PreferThePackage"],
+    },
 )
