@@ -16,6 +16,7 @@ def test_without_moveit_py_the_error_names_both_fixes(config, tmp_path, monkeypa
     (tmp_path / folder).mkdir()
     with monkeypatch.context() as patch:
         patch.setattr(sys, "path", [str(tmp_path)])
+        patch.delitem(sys.modules, "moveit", raising=False)
         check_planner("builtin")
         with pytest.raises(UserError) as caught, open_planner("moveit", config):
             pass
