@@ -13,6 +13,7 @@ from bootstrap.steps import SetupError, Step, complete, digest, say
 from bootstrap.variables import variables
 
 OPTIONAL_GROUPS = {
+    "render": "the renderer",
     "train": "the training libraries",
     "learn": "the reinforcement-learning libraries",
     "cluster": "Ray",
@@ -40,6 +41,8 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"train", "learn", "cluster", "dev"}
         case ["teach", *_] | ["bench", "perception", *_]:
             return {"train"}
+        case ["evaluate", *_]:
+            return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
             return {"learn", "cluster"}
         case ["train" | "report", *_]:

@@ -13,6 +13,7 @@ GROUPS = {
     "installer": ["--group", "installer"],
     "run": ["pyproject.toml", "--group", "build"],
     "ros": ["--group", "ros"],
+    "render": ["pyproject.toml", "--extra", "render"],
     "train": ["pyproject.toml", "--extra", "train"],
     "learn": ["pyproject.toml", "--extra", "learn"],
     "cluster": ["pyproject.toml", "--extra", "cluster"],
@@ -41,7 +42,7 @@ def create_environment(layout: Layout) -> None:
 
 
 def install(layout: Layout, group: str) -> None:
-    if group == "train":
+    if group in ("render", "train"):
         system.install_opengl()
     command = ["pip", "install", "--require-hashes", "--no-deps"]
     run([layout.uv, *command, "--python", layout.python, "-r", lock_file(group)], cwd=ROOT)
