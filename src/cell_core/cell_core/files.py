@@ -15,6 +15,18 @@ def check_place(path: Path) -> None:
         )
 
 
+def destination(given: Path | None, default: str, *, overwrite: bool) -> Path:
+    """Where a result goes. If the user named no file, the default is numbered until it is new."""
+    out, number = given or Path(default), 1
+    while out.exists() and not overwrite:
+        if given:
+            raise UserError(f"{out} exists. Add --overwrite, or choose another --out.")
+        number += 1
+        out = Path(default).with_stem(f"{Path(default).stem}-{number}")
+    check_place(out)
+    return out.resolve()
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:

@@ -15,6 +15,11 @@ class Detection:
     box: Floats
     """Left, top, right and bottom, in pixels."""
 
+    @property
+    def corner_box(self) -> Floats:
+        """Counted from the image's corner as label files do, not from its first pixel's centre."""
+        return self.box + 0.5
+
 
 @dataclass(frozen=True)
 class Guess:

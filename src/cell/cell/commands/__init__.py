@@ -12,6 +12,7 @@ COMMANDS = {
     "inspect": "Show the size, resting poses and grasps of the part in a CAD file.",
     "teach": "Make a part bundle from CAD files.",
     "detect": "Find a bundle's parts in image files.",
+    "evaluate": "Score a bundle on labelled photos.",
     "calibrate": "Measure where the camera, the table and the tool are.",
     "doctor": "Check a running cell before it moves.",
     "up": "Start the cell, and run it until Ctrl-C.",

@@ -26,8 +26,7 @@ def run(arguments: argparse.Namespace) -> Result:
     for path in arguments.images:
         for found in detector.detect(read_photo(path)):
             if found.part:
-                # From the image's corner, as COCO counts.
-                left, top, right, bottom = (found.box + 0.5).tolist()
+                left, top, right, bottom = found.corner_box.tolist()
                 box = [round(value, 1) for value in (left, top, right - left, bottom - top)]
                 score = round(found.score, 4)
                 rows.append({"image": str(path), "part": found.part, "score": score, "bbox": box})

@@ -6,6 +6,7 @@ from typing import Any
 
 from cell.commands import Result
 from cell_core.errors import UserError
+from cell_core.files import destination
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -23,22 +24,12 @@ def run(arguments: argparse.Namespace) -> Result:
     from cell_learn.report.plots import draw
 
     comparison = Comparison(find_runs(arguments.run))
-    out = _destination(arguments.out, overwrite=arguments.overwrite)
+    if arguments.out and arguments.out.suffix.lower() not in PICTURES:
+        raise UserError(f"Cannot draw into {arguments.out}. End its name in {', '.join(PICTURES)}.")
+    out = destination(arguments.out, "report.png", overwrite=arguments.overwrite)
     draw(comparison, out)
     summary = comparison.summary()
     return Result("\n".join([*_lines(summary), f"Plots: {out}"]), summary | {"plots": str(out)})
-
-
-def _destination(given: Path | None, *, overwrite: bool) -> Path:
-    out, number = given or Path("report.png"), 1
-    if out.suffix.lower() not in PICTURES:
-        raise UserError(f"Cannot draw into {out}. End its name in {', '.join(PICTURES)}.")
-    while out.exists() and not overwrite:
-        if given:
-            raise UserError(f"{out} exists. Add --overwrite, or choose another --out.")
-        number += 1
-        out = Path(f"report-{number}.png")
-    return out.resolve()
 
 
 def _lines(summary: dict[str, Any]) -> list[str]:

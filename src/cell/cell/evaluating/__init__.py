@@ -1,0 +1,1 @@
+"""`cell evaluate`: its course, its figures and its page."""

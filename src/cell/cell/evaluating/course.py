@@ -1,0 +1,99 @@
+"""The course of `cell evaluate`: check every label, then look at the photos and the pictures."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from cell.commands import progress
+from cell_core.bundle import Bundle
+from cell_core.config import PerceptionConfig
+from cell_geometry.vantage import Vantage
+from cell_teach.evaluation.angles import Angles
+from cell_teach.evaluation.boxes import Boxes
+from cell_teach.evaluation.classes import Classes
+from cell_teach.evaluation.examination import Examination, examine, read_samples
+from cell_teach.evaluation.precision import Scores
+from cell_teach.labels.files import find_photos
+from cell_teach.labels.model import Photo, Sample
+from cell_teach.labels.reading import read_labels
+
+
+@dataclass(frozen=True)
+class Order:
+    data: Path
+    split: str | None
+    unknown: Path | None
+    """A folder of photos that show no taught part."""
+    merges: Sequence[Sequence[str]]
+    min_score: float | None
+    recall: float
+    pictures: int
+    vantage: Vantage
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    bundle: Bundle
+    order: Order
+    classes: Classes
+    photos: list[Photo]
+    """The labelled ones, then those of `Order.unknown`."""
+    boxes: list[Boxes]
+    """For each photo."""
+    labelled: int
+    """How many of the photos are labelled. Only they count towards precision."""
+    scores: Scores
+    unmerged: Scores | None
+    angles: Angles
+    generated: Examination | None
+    notes: list[str]
+
+    @property
+    def threshold(self) -> float:
+        """For the confusion matrix and the gallery."""
+        if self.order.min_score is not None:
+            return self.order.min_score
+        best = self.scores.pooled.best()
+        return best.threshold if best else PerceptionConfig().min_score
+
+
+def evaluate(bundle: Bundle, order: Order) -> Evaluation:
+    classes = Classes(bundle.parts, order.merges)
+    labels = read_labels(order.data, order.split)
+    notes = labels.notes + classes.check(labels.photos)
+    unknown = [Photo(path) for path in find_photos(order.unknown)] if order.unknown else []
+    for note in notes:
+        progress(note)
+
+    photos, labelled = labels.photos + unknown, len(labels.photos)
+    seen = examine(bundle, _counted(read_samples(photos), len(photos), "Photos"))
+    scored = Examination(seen.images[:labelled], seen.angles)
+    generated = None
+    if order.pictures:
+        # Imported here, so that --pictures 0 needs no OpenGL.
+        from cell_teach.evaluation.generated import generated_samples
+
+        samples = generated_samples(bundle, order.vantage, order.pictures)
+        generated = examine(bundle, _counted(samples, order.pictures, "Generated pictures"))
+    return Evaluation(
+        bundle=bundle,
+        order=order,
+        classes=classes,
+        photos=photos,
+        boxes=seen.boxes(classes),
+        labelled=labelled,
+        scores=scored.scores(classes),
+        unmerged=scored.scores(Classes(bundle.parts)) if order.merges else None,
+        angles=seen.angles,
+        generated=generated,
+        notes=notes,
+    )
+
+
+def _counted(samples: Iterable[Sample], total: int, title: str) -> Iterable[Sample]:
+    # A log file gets a line each half minute; a terminal, one line that moves.
+    interval = 0.5 if sys.stderr.isatty() else 30
+    return tqdm(samples, title, total, leave=False, mininterval=interval, delay=interval)

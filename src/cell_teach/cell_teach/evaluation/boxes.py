@@ -1,0 +1,67 @@
+"""What is kept of an image once the detector has seen it: the true boxes and the found ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cell_core.arrays import Floats
+from cell_core.sightings import UNKNOWN, Detection
+from cell_teach.evaluation.classes import Classes
+from cell_teach.labels.model import Annotation
+
+Records = NDArray[Any]
+# One array of records a side is a few hundred bytes an image, where objects would be thousands.
+TRUE = np.dtype([("box", float, 4), ("class", np.int16), ("crowd", bool)])
+FOUND = np.dtype([("box", float, 4), ("class", np.int16), ("score", float)])
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Boxes:
+    """Each box is left, top, right and bottom, in pixels from the image's corner."""
+
+    true: Records
+    found: Records
+    """Strongest first."""
+
+    @staticmethod
+    def of(
+        annotations: Sequence[Annotation], detections: Sequence[Detection], classes: Classes
+    ) -> "Boxes":
+        """Objects that are no taught part are left out on both sides."""
+        true = [
+            (each.box, classes.index(part), each.crowd)
+            for each in annotations
+            if (part := classes.part(each.name))
+        ]
+        found = [
+            (each.corner_box, classes.index(each.part), each.score)
+            for each in detections
+            if each.part != UNKNOWN
+        ]
+        return Boxes(np.array(true, TRUE), np.array(found, FOUND))
+
+    def above(self, threshold: float) -> "Boxes":
+        return Boxes(self.true, self.found[self.found["score"] >= threshold])
+
+    def relabelled(self, new_classes: Sequence[int]) -> "Boxes":
+        true, found = self.true.copy(), self.found.copy()
+        for side in (true, found):
+            side["class"] = np.take(new_classes, side["class"])
+        return Boxes(true, found)
+
+    def overlaps(self) -> Floats:
+        """IoU, (found, true). Against a crowd it is the share of the found box that lies inside."""
+        found, true = self.found["box"][:, None], self.true["box"][None]
+        ends = np.minimum(found[..., 2:], true[..., 2:])
+        shared = np.maximum(ends - np.maximum(found[..., :2], true[..., :2]), 0).prod(-1)
+        union = np.where(self.true["crowd"], _area(found), _area(found) + _area(true) - shared)
+        overlaps: Floats = shared / union
+        return overlaps
+
+
+def _area(boxes: Floats) -> Floats:
+    area: Floats = (boxes[..., 2:] - boxes[..., :2]).prod(-1)
+    return area

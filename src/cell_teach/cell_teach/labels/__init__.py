@@ -1,0 +1,1 @@
+"""Reading labelled photos, in the forms that labelling tools save."""
