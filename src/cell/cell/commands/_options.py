@@ -19,6 +19,16 @@ def add_graph_options(parser: argparse.ArgumentParser, *names: str) -> None:
             parser.add_argument(option, default=default, help=described)
 
 
+def add_changes(parser: argparse.ArgumentParser, example: str) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"change a setting of the recipe, as in {example}; may be repeated",
+    )
+
+
 def between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
     """An argparse type for numbers in a range."""
 

@@ -4,14 +4,15 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result
-from cell.commands._options import between
+from cell.commands._options import add_changes, between
 from cell.resources import RECIPES
 from cell_core.errors import UserError
+from cell_core.recipes import shipped_recipes
 from cell_learn.recipe_files import load_recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shipped = ", ".join(sorted(path.stem for path in RECIPES.glob("*.yaml")))
+    shipped = ", ".join(shipped_recipes(RECIPES))
     parser.add_argument("recipe", help=f"a YAML file, or one of {shipped}")
     parser.add_argument(
         "--out", type=Path, help="holds a folder for each seed; default: runs/RECIPE"
@@ -19,13 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", nargs="+", type=between(int, 0, 10**6), default=[0], help="one run for each"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in agent.algorithm=td3; may be repeated",
-    )
+    add_changes(parser, "agent.algorithm=td3")
     parser.add_argument("--method", help="the name that `cell report` groups by; default: RECIPE")
     parser.add_argument(
         "--threads", type=between(int, 1, 256), default=1, help="of the learner; default: 1"
