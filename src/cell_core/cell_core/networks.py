@@ -31,8 +31,8 @@ def open_session(path: Path, remedy: str, threads: int = MAX_THREADS) -> Any:
 class Network:
     """Takes RGB images of one size, stacked as (n, height, width, 3)."""
 
-    def __init__(self, path: Path) -> None:
-        self._session = open_session(path, "Copy or teach the bundle again.")
+    def __init__(self, path: Path, threads: int = MAX_THREADS) -> None:
+        self._session = open_session(path, "Copy or teach the bundle again.", threads)
         self.height: int = self._session.get_inputs()[0].shape[1]
         self.width: int = self._session.get_inputs()[0].shape[2]
 

@@ -1,11 +1,14 @@
 """The exported YOLO detector."""
 
+from dataclasses import replace
+from typing import cast
+
 import cv2
 import numpy as np
 
 from cell_core.arrays import Image
 from cell_core.bundle import DETECTOR, Bundle
-from cell_core.networks import Network
+from cell_core.networks import MAX_THREADS, Network
 from cell_core.sightings import UNKNOWN, Detection
 
 PADDING_GREY = 114
@@ -14,8 +17,8 @@ MAX_OVERLAP = 0.5
 
 
 class Detector:
-    def __init__(self, bundle: Bundle, min_score: float) -> None:
-        self._network = Network(bundle.folder / DETECTOR)
+    def __init__(self, bundle: Bundle, min_score: float, threads: int = MAX_THREADS) -> None:
+        self._network = Network(bundle.folder / DETECTOR, threads)
         self._names = [*bundle.parts, UNKNOWN]
         self._min_score = min_score
 
@@ -27,7 +30,18 @@ class Detector:
     def detect(self, image: Image) -> list[Detection]:
         """Strongest first. Objects that are no taught part are named UNKNOWN."""
         height, width = image.shape[:2]
-        scale = min(self._network.width / width, self._network.height / height)
+        # A portrait photo would fill only half of a landscape network. Training covers the turn.
+        if self._scale(height, width) <= self._scale(width, height):
+            return self._detect(image)
+        turned = cast(Image, cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE))
+        return [_turned_back(found, width) for found in self._detect(turned)]
+
+    def _scale(self, width: int, height: int) -> float:
+        return min(self._network.width / width, self._network.height / height)
+
+    def _detect(self, image: Image) -> list[Detection]:
+        height, width = image.shape[:2]
+        scale = self._scale(width, height)
         columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
         batch = np.full((1, *self.input_size, 3), PADDING_GREY, np.uint8)
         batch[0, :rows, :columns] = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
@@ -50,3 +64,9 @@ class Detector:
             for index in kept
             if (boxes[index, 2:] > boxes[index, :2]).all()
         ]
+
+
+def _turned_back(found: Detection, width: int) -> Detection:
+    """From an image of this width that was given a quarter turn anticlockwise."""
+    left, top, right, bottom = found.box
+    return replace(found, box=np.array([width - 1 - bottom, left, width - 1 - top, right]))

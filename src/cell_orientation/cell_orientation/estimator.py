@@ -12,7 +12,7 @@ import numpy as np
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import ORIENTATION, Bundle
-from cell_core.networks import Network
+from cell_core.networks import MAX_THREADS, Network
 from cell_core.parts import Part
 from cell_core.sightings import Detection, Guess, Orientation
 from cell_orientation.crops import crop
@@ -51,8 +51,8 @@ def read_guesses(probabilities: Floats, classes: Sequence[tuple[Part, int]]) -> 
 
 
 class OrientationEstimator:
-    def __init__(self, bundle: Bundle) -> None:
-        self._network = Network(bundle.folder / ORIENTATION)
+    def __init__(self, bundle: Bundle, threads: int = MAX_THREADS) -> None:
+        self._network = Network(bundle.folder / ORIENTATION, threads)
         self._classes = pose_classes(bundle.parts.values())
 
     def estimate(self, image: Image, detections: Sequence[Detection]) -> list[Orientation]:

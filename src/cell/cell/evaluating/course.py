@@ -11,10 +11,10 @@ from cell.commands import progress
 from cell_core.bundle import Bundle
 from cell_core.config import PerceptionConfig
 from cell_geometry.vantage import Vantage
-from cell_teach.evaluation.angles import Angles
+from cell_teach.evaluation.angles import Reading
 from cell_teach.evaluation.boxes import Boxes
 from cell_teach.evaluation.classes import Classes
-from cell_teach.evaluation.examination import Examination, examine, read_samples
+from cell_teach.evaluation.examination import Examination, examine
 from cell_teach.evaluation.precision import Scores
 from cell_teach.labels.files import find_photos
 from cell_teach.labels.model import Photo, Sample
@@ -47,7 +47,7 @@ class Evaluation:
     """How many of the photos are labelled. Only they count towards precision."""
     scores: Scores
     unmerged: Scores | None
-    angles: Angles
+    readings: list[Reading]
     generated: Examination | None
     notes: list[str]
 
@@ -69,8 +69,8 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
         progress(note)
 
     photos, labelled = labels.photos + unknown, len(labels.photos)
-    seen = examine(bundle, _counted(read_samples(photos), len(photos), "Photos"))
-    scored = Examination(seen.images[:labelled], seen.angles)
+    seen = examine(bundle, _counted(photos, len(photos), "Photos"))
+    scored = Examination(seen.images[:labelled], seen.readings)
     generated = None
     if order.pictures:
         # Imported here, so that --pictures 0 needs no OpenGL.
@@ -87,13 +87,13 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
         labelled=labelled,
         scores=scored.scores(classes),
         unmerged=scored.scores(Classes(bundle.parts)) if order.merges else None,
-        angles=seen.angles,
+        readings=seen.readings,
         generated=generated,
         notes=notes,
     )
 
 
-def _counted(samples: Iterable[Sample], total: int, title: str) -> Iterable[Sample]:
+def _counted(sources: Iterable[Photo | Sample], total: int, title: str) -> Iterable[Photo | Sample]:
     # A log file gets a line each half minute; a terminal, one line that moves.
     interval = 0.5 if sys.stderr.isatty() else 30
-    return tqdm(samples, title, total, leave=False, mininterval=interval, delay=interval)
+    return tqdm(sources, title, total, leave=False, mininterval=interval, delay=interval)

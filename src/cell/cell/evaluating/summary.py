@@ -10,7 +10,7 @@ import numpy as np
 from cell.bench.statistics import wilson_interval
 from cell.evaluating.course import Evaluation
 from cell_core.arrays import Floats
-from cell_teach.evaluation.angles import AngleErrors, Angles
+from cell_teach.evaluation.angles import AngleError, Reading
 from cell_teach.evaluation.confusion import NOTHING, Pairing, confusion_matrix, pair, worst_images
 from cell_teach.evaluation.precision import OperatingPoint, Ranking, Scores
 
@@ -39,8 +39,8 @@ def summarise(evaluation: Evaluation) -> Figures:
         "reality_gap": generated and _gap(generated.scores(evaluation.classes), evaluation),
         "orientation": {
             "tolerance_deg": ANGLE_TOLERANCE_DEG,
-            "photos": _angles(evaluation.angles),
-            "generated": generated and _angles(generated.angles),
+            "photos": _angles(evaluation.readings),
+            "generated": generated and _angles(generated.readings),
         },
         "no_part": _false_alarms(evaluation),
         "worst": [
@@ -107,26 +107,30 @@ def _rate(outcomes: Sequence[bool]) -> Figures:
     return {"count": count, "total": total, "rate": count / total, "interval_95": interval}
 
 
-def _angles(angles: Angles) -> Figures | None:
-    if not angles.resting_poses_right:
+def _angles(readings: Sequence[Reading]) -> Figures | None:
+    if not readings:
         return None
     return {
-        "resting_pose": _rate(angles.resting_poses_right),
-        "network": _method(angles.network),
-        "pca": _method(angles.pca),
-        "pca_on_true_outline": _method(angles.pca_on_true_outline),
+        "resting_pose": _rate([each.resting_pose_right for each in readings]),
+        "network": _method([each.network for each in readings]),
+        "pca": _method([each.pca for each in readings]),
+        "pca_on_true_outline": _method([each.pca_on_true_outline for each in readings]),
     }
 
 
-def _method(errors: AngleErrors) -> Figures | None:
+def _method(errors: Sequence[AngleError | None]) -> Figures | None:
     def figures(radians: Sequence[float]) -> Figures:
         degrees = [math.degrees(each) for each in radians]
         within = _rate([each <= ANGLE_TOLERANCE_DEG for each in degrees])
         return within | {"median_error_deg": float(np.median(degrees))}
 
-    if not errors.heading:
+    judged = [error for error in errors if error]
+    if not judged:
         return None
-    return {"heading": figures(errors.heading), "grasp": figures(errors.grasp)}
+    return {
+        "heading": figures([error.heading for error in judged]),
+        "grasp": figures([error.grasp for error in judged]),
+    }
 
 
 def _false_alarms(evaluation: Evaluation) -> Figures | None:

@@ -13,7 +13,7 @@ from cell_teach.evaluation.classes import Classes
 from cell_teach.labels.model import Annotation
 
 Records = NDArray[Any]
-# One array of records a side is a few hundred bytes an image, where objects would be thousands.
+# One array of records a side takes a tenth of the memory that an object for each box would.
 TRUE = np.dtype([("box", float, 4), ("class", np.int16), ("crowd", bool)])
 FOUND = np.dtype([("box", float, 4), ("class", np.int16), ("score", float)])
 

@@ -1,55 +1,73 @@
 """Running a bundle's networks over images, of which only a few are in memory at once."""
 
+import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 from cell_core.bundle import Bundle
 from cell_detection.detector import Detector
-from cell_teach.evaluation.angles import AngleJudge, Angles
+from cell_teach.evaluation.angles import AngleJudge, Reading
 from cell_teach.evaluation.boxes import Boxes
 from cell_teach.evaluation.classes import Classes
 from cell_teach.evaluation.precision import Scores, score
 from cell_teach.labels.model import Photo, Sample
 
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+
 # Low enough for the curves to reach nearly all the recall that the detector has.
 MIN_SCORE = 0.001
-# A phone's photo takes many times longer to decode than to search.
-READ_AHEAD = 3
+# Each may hold several copies of a large photo.
+MAX_WORKERS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Examination:
     images: list[Boxes]
     """Their classes are the bundle's parts, none merged."""
-    angles: Angles
+    readings: list[Reading]
 
     def boxes(self, classes: Classes) -> list[Boxes]:
+        if len(classes.names) == len(classes.of_parts):
+            return self.images
         return [image.relabelled(classes.of_parts) for image in self.images]
 
     def scores(self, classes: Classes) -> Scores:
         return score(self.boxes(classes), len(classes.names))
 
 
-def examine(bundle: Bundle, samples: Iterable[Sample]) -> Examination:
-    """The detector runs just as it does for `cell detect` and in a cell."""
+def examine(bundle: Bundle, sources: Iterable[Photo | Sample]) -> Examination:
+    """The detector runs just as it does for `cell detect` and in a cell.
+
+    To compare two bundles, compare `examine(bundle, photos).scores(classes).map50`.
+    """
+    # An image on each core gets through more than all cores on one image.
+    detector, judge = Detector(bundle, MIN_SCORE, threads=1), AngleJudge(bundle, threads=1)
     parts = Classes(bundle.parts)
-    detector, judge = Detector(bundle, MIN_SCORE), AngleJudge(bundle, parts)
-    images = []
-    for sample in samples:
-        images.append(Boxes.of(sample.annotations, detector.detect(sample.image), parts))
-        judge.judge(sample)
-    return Examination(images, judge.angles)
+
+    def look(source: Photo | Sample) -> tuple[Boxes, list[Reading]]:
+        sample = source.read() if isinstance(source, Photo) else source
+        found = detector.detect(sample.image)
+        return Boxes.of(sample.annotations, found, parts), judge.judge(sample)
+
+    examination = Examination([], [])
+    for boxes, readings in _map_lazily(look, sources):
+        examination.images.append(boxes)
+        examination.readings.extend(readings)
+    return examination
 
 
-def read_samples(photos: Iterable[Photo]) -> Iterator[Sample]:
-    """In their order. The next few are decoded meanwhile."""
-    with ThreadPoolExecutor(READ_AHEAD) as pool:
-        waiting: deque[Future[Sample]] = deque()
-        for photo in photos:
-            waiting.append(pool.submit(photo.read))
-            if len(waiting) > READ_AHEAD:
+def _map_lazily(work: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> Iterator[ResultT]:
+    """Unlike `Executor.map`, which takes every item before it gives the first result."""
+    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+    with ThreadPoolExecutor(workers) as pool:
+        waiting: deque[Future[ResultT]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * workers:
                 yield waiting.popleft().result()
         for job in waiting:
             yield job.result()

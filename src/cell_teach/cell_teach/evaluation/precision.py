@@ -51,7 +51,8 @@ class Ranking:
 
     def f1_curve(self) -> Floats:
         """At each threshold in STEPS."""
-        return self._rates(STEPS)[2]
+        curve: Floats = self._rates(STEPS)[2]
+        return curve
 
     def at(self, threshold: float) -> OperatingPoint:
         return OperatingPoint(threshold, *self._rates(np.array([threshold]))[:, 0].tolist())

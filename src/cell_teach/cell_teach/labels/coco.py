@@ -55,8 +55,8 @@ class _Annotation:
     category_id: Id
     bbox: tuple[float, float, PositiveFloat, PositiveFloat]
     iscrowd: bool = False
-    resting_pose: NonNegativeInt | None = _attribute("resting_pose")  # noqa: RUF009
-    angle_deg: float | None = _attribute("angle_deg")  # noqa: RUF009
+    resting_pose: NonNegativeInt | None = _attribute("resting_pose")
+    angle_deg: float | None = _attribute("angle_deg")
 
 
 @dataclass(config=_SETTINGS)
