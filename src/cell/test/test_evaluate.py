@@ -144,6 +144,7 @@ def test_photos_with_no_part_count_as_false_alarms_and_not_in_the_precision(data
     alarms = figures["no_part"]
     assert (figures["photos"], figures["map50"], alarms["used"]["recall"]) == (2, 1, 0.75)
     assert (alarms["photos"], alarms["images"]) == (2, ["others/look-alikes.png"])
+    assert cell(*evaluating("--unknown", "."))["no_part"]["photos"] == 2
     assert cell(*evaluating(*options[3:], "--recall", 1))["no_part"]["used"] is None
 
 
@@ -188,12 +189,19 @@ def test_a_page_is_replaced_only_on_request_and_never_after_a_fault(data, cell, 
     assert "mAP50" in Path(cell(*replacing)["page"]).read_text()
 
 
+def test_a_resting_pose_that_the_part_lacks_is_refused(data, capsys):
+    data["annotations"][0]["resting_pose"] = 7
+    Path("labels.json").write_text(json.dumps(data))
+    assert main(evaluating()) == 2
+    assert "a.png give 'bracket' resting pose 7" in capsys.readouterr().err
+
+
 def test_images_are_let_go_as_they_are_done(bundle):
     alive, counts = weakref.WeakSet(), []
 
     def samples():
         for _ in range(4 * MAX_WORKERS):
-            alive.add(sample := Sample(np.zeros((8, 8, 3), np.uint8), ()))
+            alive.add(sample := Sample("black", np.zeros((8, 8, 3), np.uint8), ()))
             counts.append(len(alive))
             yield sample
 

@@ -176,6 +176,7 @@ def test_labels_name_parts_loosely_but_never_by_a_guess():
 
     classes = Classes([*PARTS, "nut", "Nut"])
     assert [classes.part(name) for name in ("bearing box", "Nut", "NUT")] == [PARTS[0], "Nut", None]
+    assert Classes(["Geha\u0308use"]).part("Geh\u00e4use") == "Geha\u0308use"
     (note,) = classes.check(photos("m30", "baering box", "baering box"))
     assert all(words in note for words in ("'baering box'", "(2)", "'Bearing_Box'"))
     with pytest.raises(UserError, match="labels show cat"):

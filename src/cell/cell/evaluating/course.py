@@ -64,12 +64,12 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
     classes = Classes(bundle.parts, order.merges)
     labels = read_labels(order.data, order.split)
     notes = labels.notes + classes.check(labels.photos)
-    unknown = [Photo(path) for path in find_photos(order.unknown)] if order.unknown else []
+    unknown = _other_photos(order.unknown, labels.photos) if order.unknown else []
     for note in notes:
         progress(note)
 
     photos, labelled = labels.photos + unknown, len(labels.photos)
-    seen = examine(bundle, _counted(photos, len(photos), "Photos"))
+    seen = _examine(bundle, photos, len(photos), "Photos")
     scored = Examination(seen.images[:labelled], seen.readings)
     generated = None
     if order.pictures:
@@ -77,7 +77,7 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
         from cell_teach.evaluation.generated import generated_samples
 
         samples = generated_samples(bundle, order.vantage, order.pictures)
-        generated = examine(bundle, _counted(samples, order.pictures, "Generated pictures"))
+        generated = _examine(bundle, samples, order.pictures, "Generated pictures")
     return Evaluation(
         bundle=bundle,
         order=order,
@@ -93,7 +93,16 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
     )
 
 
-def _counted(sources: Iterable[Photo | Sample], total: int, title: str) -> Iterable[Photo | Sample]:
+def _other_photos(folder: Path, labelled: Sequence[Photo]) -> list[Photo]:
+    """The folder may lie within the labelled one, and no photo must count twice."""
+    taken = {photo.path.resolve() for photo in labelled}
+    return [Photo(path) for path in find_photos(folder) if path.resolve() not in taken]
+
+
+def _examine(
+    bundle: Bundle, sources: Iterable[Photo | Sample], total: int, title: str
+) -> Examination:
     # A log file gets a line each half minute; a terminal, one line that moves.
-    interval = 0.5 if sys.stderr.isatty() else 30
-    return tqdm(sources, title, total, leave=False, mininterval=interval, delay=interval)
+    wait = 1 if sys.stderr.isatty() else 30
+    with tqdm(sources, title, total, mininterval=wait, maxinterval=wait, delay=wait) as counted:
+        return examine(bundle, counted)

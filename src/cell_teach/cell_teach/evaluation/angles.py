@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cell_core.arrays import Floats, Image
+from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_core.errors import UserError
 from cell_core.parts import RestingPose
@@ -57,13 +57,19 @@ class AngleJudge:
             if each.pose and (part := self._classes.part(each.name))
         }
         return [
-            self._reading(sample.image, estimate, posed[estimate.detection])
+            self._reading(sample, estimate, posed[estimate.detection])
             for estimate in self._estimator.estimate(sample.image, list(posed))
         ]
 
-    def _reading(self, image: Image, estimate: Orientation, truth: Pose) -> Reading:
+    def _reading(self, sample: Sample, estimate: Orientation, truth: Pose) -> Reading:
         part, box = estimate.detection.part, estimate.detection.box
-        resting = self._resting_pose(part, truth.resting_pose)
+        poses = self._parts[part].resting_poses
+        if truth.resting_pose >= len(poses):
+            raise UserError(
+                f"The labels of {sample.name} give '{part}' resting pose {truth.resting_pose}, but "
+                f"it has 0 to {len(poses) - 1}. Use the numbers in the bundle's report."
+            )
+        resting = poses[truth.resting_pose]
         guess = next((each for each in estimate.guesses if each.part == part), None)
         angle = guess.angle if guess and guess.resting_pose == truth.resting_pose else None
         if not resting.symmetry:
@@ -75,18 +81,9 @@ class AngleJudge:
         return Reading(
             angle is not None,
             WRONG_POSE if angle is None else angle_error(angle, truth.angles, resting.symmetry),
-            pca(segment(image, box)),
+            pca(segment(sample.image, box)),
             None if truth.outline is None else pca(truth.outline),
         )
-
-    def _resting_pose(self, part: str, index: int) -> RestingPose:
-        poses = self._parts[part].resting_poses
-        if index >= len(poses):
-            raise UserError(
-                f"A label gives '{part}' resting pose {index}, but its poses are 0 to "
-                f"{len(poses) - 1}. Use the numbers in the bundle's report."
-            )
-        return poses[index]
 
 
 def angle_error(angle: float, true_angles: Floats, symmetry: int) -> AngleError:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -65,4 +66,5 @@ class Classes:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    # Parts are named after files, whose accents macOS stores apart from their letters.
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name)).casefold()

@@ -24,7 +24,7 @@ def generated_samples(bundle: Bundle, vantage: Vantage, count: int) -> Iterator[
     with closing(ImageGenerator(parts, vantage, bundle.record["seed"] + 1)) as generator:
         for number in range(count):
             image, labels = generator.picture(number)
-            yield Sample(image, tuple(_annotations(image, labels, parts)))
+            yield Sample(f"picture {number}", image, tuple(_annotations(image, labels, parts)))
 
 
 def _annotations(image: Image, labels: Sequence[Label], parts: list[Part]) -> Iterator[Annotation]:

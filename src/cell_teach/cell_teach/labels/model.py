@@ -33,6 +33,7 @@ class Annotation:
 class Sample:
     """An image in memory, with its boxes in pixels."""
 
+    name: str
     image: Image
     annotations: tuple[Annotation, ...]
 
@@ -48,7 +49,8 @@ class Photo:
         image = read_photo(self.path)
         height, width = image.shape[:2]
         if self.size is None:
-            return Sample(image, tuple(_scaled(each, width, height) for each in self.annotations))
+            scaled = tuple(_scaled(each, width, height) for each in self.annotations)
+            return Sample(str(self.path), image, scaled)
         if self.size != (width, height):
             fix = (
                 "The labels ignore its EXIF rotation: remove that tag, or label it upright."
@@ -59,7 +61,7 @@ class Photo:
                 f"{self.path} is {width} x {height}, but its labels are for "
                 f"{self.size[0]} x {self.size[1]}. {fix}"
             )
-        return Sample(image, self.annotations)
+        return Sample(str(self.path), image, self.annotations)
 
 
 @dataclass(frozen=True)

@@ -47,8 +47,8 @@ def _label_file(folder: Path) -> Path:
     kinds: Sequence[Sequence[Path]] = (
         [path for path in descriptions if path.stem.lower() in ("data", "dataset")],
         [path for path in name_files if path.is_file()][:1],
-        list_files(folder, [".json"]),
         sorted([*folder.glob("annotations/[!.]*.json"), *folder.glob("*/_annotations.coco.json")]),
+        list_files(folder, [".json"]),
         descriptions,
     )
     files = next(filter(None, kinds), None)

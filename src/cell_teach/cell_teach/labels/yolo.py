@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from cell_core.documents import explain, load_yaml
 from cell_core.errors import UserError
@@ -19,14 +20,25 @@ NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 OVERHANG = 0.05
 
 
+def _numbered(names: Any) -> Any:
+    return dict(enumerate(names)) if isinstance(names, list) else names
+
+
+def _as_list(entries: Any) -> Any:
+    return [entries] if isinstance(entries, str) else entries
+
+
+_Entries = Annotated[list[str] | None, BeforeValidator(_as_list)]
+
+
 class _Description(BaseModel):
     """Ultralytics' data.yaml. Other keys are the exporter's own."""
 
-    names: dict[int, str] | list[str]
+    names: Annotated[dict[int, str], BeforeValidator(_numbered)]
     path: str | None = None
-    train: str | list[str] | None = None
-    val: str | list[str] | None = None
-    test: str | list[str] | None = None
+    train: _Entries = None
+    val: _Entries = None
+    test: _Entries = None
     kpt_shape: list[int] | None = None
 
 
@@ -55,21 +67,15 @@ def read_description(path: Path, split: str | None) -> LabelSet:
 
     root = locate(description.path or "", [path.parent])
     folders = [root, path.parent] if root else [path.parent]
-    entries = getattr(description, split)
     paths: list[Path] = []
-    for entry in [entries] if isinstance(entries, str) else entries:
+    for entry in getattr(description, split):
         found = locate(entry, folders)
         if found is None:
             raise UserError(
                 f"{path}: there is no '{entry}' for {split}. Correct it, or choose another --split."
             )
         paths += find_photos(found) if found.is_dir() else _listed(found, folders)
-    names = description.names
-    labels = _read(
-        paths,
-        dict(enumerate(names)) if isinstance(names, list) else names,
-        keypoints=description.kpt_shape is not None,
-    )
+    labels = _read(paths, description.names, keypoints=description.kpt_shape is not None)
     chosen = [f"Only the {split} photos of {path} are scored."] if len(present) > 1 else []
     return LabelSet(labels.photos, chosen + labels.notes)
 
