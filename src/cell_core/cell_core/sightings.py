@@ -21,6 +21,12 @@ class Detection:
         return self.box + 0.5
 
 
+def as_bbox(corner_box: Floats) -> list[float]:
+    """x, y, width and height, to a tenth of a pixel."""
+    left, top, right, bottom = corner_box.tolist()
+    return [round(value, 1) for value in (left, top, right - left, bottom - top)]
+
+
 @dataclass(frozen=True)
 class Guess:
     """One reading of a detection."""

@@ -8,6 +8,7 @@ from cell.commands._options import between
 from cell_core.bundle import load_bundle
 from cell_core.config import PerceptionConfig
 from cell_core.photos import read_photo
+from cell_core.sightings import as_bbox
 from cell_detection.detector import Detector
 
 
@@ -26,9 +27,7 @@ def run(arguments: argparse.Namespace) -> Result:
     for path in arguments.images:
         for found in detector.detect(read_photo(path)):
             if found.part:
-                left, top, right, bottom = found.corner_box.tolist()
-                box = [round(value, 1) for value in (left, top, right - left, bottom - top)]
-                score = round(found.score, 4)
+                box, score = as_bbox(found.corner_box), round(found.score, 4)
                 rows.append({"image": str(path), "part": found.part, "score": score, "bbox": box})
                 lines.append(f"{path}  {found.part}  {score:.2f}  {box}")
     return Result("\n".join(lines) or "No taught part was found.", rows)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cell.bench.statistics import wilson_interval
 from cell.evaluating.course import Evaluation
-from cell_core.arrays import Floats
+from cell_core.sightings import as_bbox
 from cell_teach.evaluation.angles import AngleError, Reading
 from cell_teach.evaluation.confusion import NOTHING, Pairing, confusion_matrix, pair, worst_images
 from cell_teach.evaluation.precision import OperatingPoint, Ranking, Scores
@@ -159,17 +159,12 @@ def _errors(evaluation: Evaluation, index: int, threshold: float) -> Figures:
             "true": None if pairing.true_class == NOTHING else names[pairing.true_class],
             "found": None if pairing.found_class == NOTHING else names[pairing.found_class],
             "score": pairing.score,
-            "bbox": _bbox(pairing.box),
+            "bbox": as_bbox(pairing.box),
         }
 
     pairings = sorted(pair(boxes, threshold), key=lambda each: -each.severity)
     return {
         "image": str(evaluation.photos[index].path),
-        "labels": [_bbox(box) for box in boxes.true["box"]],
+        "labels": [as_bbox(box) for box in boxes.true["box"]],
         "errors": [described(each) for each in pairings if each.kind != "right"],
     }
-
-
-def _bbox(box: Floats) -> list[float]:
-    """As `cell detect` gives it."""
-    return [round(float(value), 1) for value in (*box[:2], *(box[2:] - box[:2]))]
