@@ -41,7 +41,7 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"train", "learn", "cluster", "dev"}
         case ["teach", *_] | ["bench", "perception", *_]:
             return {"train"}
-        case ["evaluate", *_]:
+        case ["evaluate" | "generate", *_] | ["bench", "generate", *_]:
             return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
             return {"learn", "cluster"}

@@ -43,6 +43,8 @@ def test_a_step_runs_again_only_if_its_input_changed_or_it_failed(tmp_path):
         ("teach --help", set()),
         ("bench perception", {"train"}),
         ("teach a.stl", {"train"}),
+        ("generate a.stl", {"render"}),
+        ("bench generate", {"render"}),
         ("evaluate parts photos", {"render"}),
         ("train panda_push", {"learn"}),
         ("train panda_push --cluster=head:6379", {"learn", "cluster"}),

@@ -10,10 +10,15 @@
   <exec_depend>cell_detection</exec_depend>
   <exec_depend>cell_geometry</exec_depend>
   <exec_depend>cell_orientation</exec_depend>
+  <exec_depend>cell_sim</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-shapely</exec_depend>
+  <exec_depend>python3-typing-extensions</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

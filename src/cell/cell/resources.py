@@ -8,6 +8,7 @@ from cell_core.errors import UserError
 
 DEFAULT_CONFIG = CONFIG_FOLDER / "fixed_camera.yaml"
 RECIPES = CONFIG_FOLDER / "recipes"
+PICTURE_RECIPES = CONFIG_FOLDER / "pictures"
 _DEMO = Path(__file__).resolve().parent / "demo"
 DEMO_BUNDLE = _DEMO / "bundle"
 DEMO_CAD = _DEMO / "cad"

@@ -7,12 +7,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from cell.analysing import examine_all, part_names
 from cell.commands import progress
 from cell.rehearsal import rehearse
 from cell.report import write_report
@@ -21,17 +22,16 @@ from cell_core.bundle import MANIFEST, load_bundle, write_parts
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
 from cell_core.parts import Part
-from cell_geometry.cad.analysis import Analysis, examine
 from cell_geometry.cad.summary import as_text
 from cell_geometry.vantage import Vantage, vantage_of
 from cell_teach import jobs
 from cell_teach.draft import Draft
+from cell_teach.synthetic.framing import check_recipe, check_sizes, recipe_vantage
+from cell_teach.synthetic.recipe import DEFAULT_RECIPE, Recipe
 from cell_teach.weights import fetch_weights
 
-MAX_PARTS = 50
 # Pictures are drawn no wider, whatever the camera: the networks shrink them further anyway.
 MAX_PICTURE_WIDTH = 960
-MIN_PART_PIXELS = 12
 # Shares of the whole time. Training takes what is left.
 GENERATION_SHARE = 0.1
 REHEARSAL_SHARE = 0.07
@@ -48,6 +48,7 @@ class Order:
     units: str | None
     minutes: float
     seed: int
+    recipe: Recipe = DEFAULT_RECIPE
 
 
 def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
@@ -60,15 +61,22 @@ def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
 
 
 def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
-    config, total = order.config, order.minutes * 60
+    config, recipe, total = order.config, order.recipe, order.minutes * 60
     vantage = vantage_of(config).at_most(MAX_PICTURE_WIDTH)
-    check_cell(config, [path.stem for path in order.cad])
+    names = part_names(order.cad)
+    check_cell(config, names)
+    if recipe.image.channels != "rgb":
+        raise UserError("A bundle's networks take colour alone. Set image.channels to rgb.")
+    check_recipe(recipe, names)
     draft = Draft(out, _fingerprint(order), overwrite=overwrite)
     if draft.resumed and (draft.bundle / MANIFEST).is_file():
         progress(f"Going on from {draft.seconds / 60:.1f} minutes into an earlier run.")
         parts = list(load_bundle(draft.bundle).parts.values())
     else:
-        parts = _analyse(order, vantage)
+        parts = _analyse(order)
+    typical = recipe_vantage(recipe, parts, vantage)
+    check_sizes(parts, typical)
+    view_width = _taught_width(recipe, parts, vantage)
     weights = fetch_weights()
     draft.open()
     write_parts(draft.bundle, parts, config.tool, {})
@@ -78,7 +86,7 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
         begun = any(draft.checkpoints.iterdir())
         seconds = 0 if begun else GENERATION_SHARE * total
         tick = stage("Drawing pictures")
-        pictures = jobs.generate(parts, vantage, draft, order.seed, seconds, tick)
+        pictures = jobs.generate(parts, vantage, recipe, draft, order.seed, seconds, tick)
 
         seconds = total - draft.seconds - rehearsal_seconds - CLOSING_SECONDS
         if draft.seconds > total or (seconds < MIN_TRAINING_SECONDS and not begun):
@@ -87,7 +95,7 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
                 "few are left for training. Repeat the command with more --minutes to go on."
             )
         tick = stage("Training")
-        steps = jobs.train_networks(parts, vantage, weights, draft, order.seed, seconds, tick)
+        steps = jobs.train_networks(parts, typical, weights, draft, order.seed, seconds, tick)
 
         tick = stage("Rehearsing")
         deadline = time.monotonic() + rehearsal_seconds
@@ -99,7 +107,9 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
         "seconds": round(draft.seconds, 1),
         "pictures": pictures,
         "steps": steps,
-        "view_width": vantage.view_width,
+        "recipe": recipe.model_dump(mode="json"),
+        "vantage": asdict(vantage),
+        "view_width": view_width,
         "rehearsal": rehearsal.scores,
         "rehearsal_obstacle": rehearsal.obstacle,
     }
@@ -111,36 +121,34 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
 
 def _fingerprint(order: Order) -> str:
     """Equal for two runs if one can finish the other. The time allowed may differ."""
-    names = [path.stem for path in order.cad]
-    if len(names) > MAX_PARTS:
-        raise UserError(f"A bundle holds at most {MAX_PARTS} parts, not {len(names)}.")
-    for name in names:
-        if names.count(name) > 1:
-            raise UserError(f"Two files would both give a part called '{name}'. Rename one.")
     try:
         files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in order.cad]
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    settings = [names, files, order.config.model_dump(), order.units, order.seed]
+    recipe = order.recipe.model_dump(mode="json")
+    names = part_names(order.cad)
+    settings = [names, files, order.config.model_dump(), order.units, order.seed, recipe]
     return hashlib.sha256(json.dumps(settings).encode()).hexdigest()
 
 
-def _analyse(order: Order, vantage: Vantage) -> list[Part]:
+def _analyse(order: Order) -> list[Part]:
     """Every fault in the input, and every pose that cannot be held, is told before training."""
-    progress("Analysing the CAD files.")
-    with jobs.workers(min(jobs.CORES, len(order.cad))) as pool:
-        running = [pool.submit(examine, path, order.config, order.units) for path in order.cad]
-        analyses: list[Analysis] = jobs.gather(running, lambda: None)
+    analyses = examine_all(order.cad, order.config, order.units)
     for analysis in analyses:
         progress(as_text(analysis) + "\n")
-        pixels = analysis.extents.max() / vantage.metres_per_pixel
-        if not MIN_PART_PIXELS <= pixels <= vantage.height:
-            raise UserError(
-                f"The camera would see '{analysis.part.name}' {pixels:.0f} pixels long, and needs "
-                f"{MIN_PART_PIXELS} to {vantage.height}. Check the part's size above and --units, "
-                "or give a --config whose camera suits it."
-            )
     return [analysis.part for analysis in analyses]
+
+
+def _taught_width(recipe: Recipe, parts: Sequence[Part], cell: Vantage) -> float:
+    """Of the widths of table that the pictures show, the nearest to the cell's, m."""
+    low, high = (recipe_vantage(recipe, parts, cell, end).view_width for end in (0, 1))
+    if not low <= cell.view_width <= high:
+        progress(
+            f"The recipe shows {low * 1000:.0f} to {high * 1000:.0f} mm of table across, but this "
+            f"cell's camera sees {cell.view_width * 1000:.0f} mm, so it may refuse the bundle. "
+            "To pick with it, change the recipe's camera.distance."
+        )
+    return min(max(cell.view_width, low), high)
 
 
 @contextmanager

@@ -1,15 +1,17 @@
 """Generation and training, spread over the processor's cores."""
 
+import collections
 import multiprocessing
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from multiprocessing.synchronize import Barrier
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 
@@ -17,15 +19,24 @@ from cell_core.parts import Part
 from cell_geometry.vantage import Vantage
 from cell_teach.draft import Draft
 from cell_teach.synthetic.dataset import Dataset
+from cell_teach.synthetic.framing import fitted
 from cell_teach.synthetic.generator import ImageGenerator
+from cell_teach.synthetic.recipe import Recipe
 
+TaskT = TypeVar("TaskT")
 ResultT = TypeVar("ResultT")
 
 CORES = len(os.sched_getaffinity(0))
 # Each holds its own OpenGL context and meshes.
-MAX_GENERATORS = 8
+GENERATORS = min(CORES, 8)
 MAX_PICTURES = 20_000
 NETWORKS = ("detector", "orientation")
+# For each process of a crew: enough that none waits for another's slow task.
+TASKS_AHEAD = 4
+
+# What a worker keeps between its tasks.
+_all_ready: Barrier
+_hand: Callable[[Any], Any]
 
 
 @contextmanager
@@ -34,7 +45,7 @@ def workers(count: int) -> Iterator[ProcessPoolExecutor]:
     # glibc would hand each freed tensor back to the kernel, and fault it in again a moment later.
     os.environ.update(MALLOC_MMAP_THRESHOLD_=str(1 << 25), MALLOC_TRIM_THRESHOLD_=str(1 << 29))
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(count, context, initializer=_start_worker) as pool:
+    with ProcessPoolExecutor(count, context, _start_worker, (context.Barrier(count),)) as pool:
         try:
             yield pool
         except BaseException:
@@ -54,9 +65,32 @@ def gather(jobs: Sequence[Future[ResultT]], tick: Callable[[], None]) -> list[Re
         tick()
 
 
+@contextmanager
+def crew(
+    count: int, hire: Callable[[], Callable[[TaskT], ResultT]]
+) -> Iterator[Callable[[Iterable[TaskT]], Iterator[ResultT]]]:
+    """Processes that have each called `hire` once, and pass their tasks to what it returned.
+
+    Gives a function from tasks to their results, in order. It holds only a few at a time.
+    """
+    with workers(count) as pool:
+        gather([pool.submit(_get_ready, hire) for _ in range(count)], lambda: None)
+
+        def in_order(tasks: Iterable[TaskT]) -> Iterator[ResultT]:
+            running: collections.deque[Future[ResultT]] = collections.deque()
+            for task in tasks:
+                running.append(pool.submit(_carry_out, task))
+                if len(running) == TASKS_AHEAD * count:
+                    yield running.popleft().result()
+            yield from (job.result() for job in running)
+
+        yield in_order
+
+
 def generate(
     parts: Sequence[Part],
     vantage: Vantage,
+    recipe: Recipe,
     draft: Draft,
     seed: int,
     seconds: float,
@@ -65,13 +99,13 @@ def generate(
     """Draw pictures for this long, and return how many there are."""
     dataset = Dataset(draft.pictures)
     if seconds > 0 or not dataset.numbers():
-        count, deadline = min(CORES, MAX_GENERATORS), time.monotonic() + seconds
+        count, deadline = GENERATORS, time.monotonic() + seconds
         first = max(dataset.numbers(), default=-1) + 1
         with workers(count) as pool:
             shares = [range(first + index, MAX_PICTURES, count) for index in range(count)]
             gather(
                 [
-                    pool.submit(_draw, parts, vantage, dataset, seed, share, deadline)
+                    pool.submit(_draw, parts, vantage, recipe, dataset, seed, share, deadline)
                     for share in shares
                 ],
                 tick,
@@ -101,7 +135,10 @@ def train_networks(
         return dict(zip(NETWORKS, gather(jobs, tick), strict=True))
 
 
-def _start_worker() -> None:
+def _start_worker(all_ready: Barrier) -> None:
+    global _all_ready
+    _all_ready = all_ready
+
     def leave_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -114,17 +151,29 @@ def _start_worker() -> None:
     cv2.setNumThreads(1)
 
 
+def _get_ready(hire: Callable[[], Callable[[Any], Any]]) -> None:
+    global _hand
+    _hand = hire()
+    # The wait keeps this process from taking a call that is meant for another.
+    _all_ready.wait()
+
+
+def _carry_out(task: object) -> Any:
+    return _hand(task)
+
+
 def _draw(
     parts: Sequence[Part],
     vantage: Vantage,
+    recipe: Recipe,
     dataset: Dataset,
     seed: int,
     numbers: range,
     deadline: float,
 ) -> None:
-    generator = ImageGenerator(parts, vantage, seed)
+    generator = ImageGenerator(parts, vantage, seed, recipe)
     for number in numbers:
-        dataset.write(number, *generator.picture(number))
+        dataset.write(number, *fitted(recipe, vantage, *generator.picture(number)))
         if time.monotonic() > deadline:
             break
 

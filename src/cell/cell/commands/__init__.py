@@ -11,6 +11,7 @@ COMMANDS = {
     "demo": "Start the simulated cell, clear its table and save a picture.",
     "inspect": "Show the size, resting poses and grasps of the part in a CAD file.",
     "teach": "Make a part bundle from CAD files.",
+    "generate": "Make a dataset of labelled pictures from CAD files or a bundle.",
     "detect": "Find a bundle's parts in image files.",
     "evaluate": "Score a bundle on labelled photos.",
     "calibrate": "Measure where the camera, the table and the tool are.",

@@ -29,6 +29,18 @@ def add_changes(parser: argparse.ArgumentParser, example: str) -> None:
     )
 
 
+def add_picture_recipe(parser: argparse.ArgumentParser) -> None:
+    # Imported here, so that `cell stop` does not wait for the configuration's models.
+    from cell.resources import PICTURE_RECIPES
+    from cell_core.recipes import shipped_recipes
+
+    shipped = ", ".join(shipped_recipes(PICTURE_RECIPES))
+    parser.add_argument(
+        "--recipe", default="default", help=f"of the pictures: a YAML file, or one of {shipped}"
+    )
+    add_changes(parser, "labels.boxes=eight-point")
+
+
 def between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
     """An argparse type for numbers in a range."""
 

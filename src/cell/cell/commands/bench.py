@@ -18,7 +18,9 @@ OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=("pick", "perception", "calibration", "learner"))
+    parser.add_argument(
+        "name", choices=("pick", "perception", "calibration", "generate", "learner")
+    )
     add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
     pick = parser.add_argument_group("pick")
@@ -26,6 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pick.add_argument("--via", choices=("ros",), help="through the ROS graph, not in one process")
     calibration = parser.add_argument_group("calibration")
     calibration.add_argument("--out", type=Path, metavar="FILE", help="keep the calibration")
+    generate = parser.add_argument_group("generate")
+    generate.add_argument(
+        "--images", type=between(int, 1, 10**5), default=800, help="for each; default: 800"
+    )
     learner = parser.add_argument_group("learner")
     learner.add_argument(
         "--race", action="store_true", help="time each to 90%% success; takes hours"
@@ -50,6 +56,11 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
         from cell.bench import calibration
 
         return calibration.measure(load_config(bringup.config), arguments.seed, arguments.out)
+    if arguments.name == "generate":
+        from cell.bench import generate
+
+        parts = list(bringup.bundle.parts.values())
+        return generate.measure(parts, bringup.cell, arguments.seed, arguments.images)
     from cell.bench import perception
 
     return perception.measure(bringup.cell, bringup.bundle, bringup.mode, arguments.seed)

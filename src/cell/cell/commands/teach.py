@@ -4,11 +4,12 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result
-from cell.commands._options import add_graph_options, between
-from cell.resources import config_path
+from cell.commands._options import add_graph_options, add_picture_recipe, between
+from cell.resources import PICTURE_RECIPES, config_path
 from cell_core.bundle import REPORT
 from cell_core.config import load_config
 from cell_geometry.cad.units import METRES_PER_UNIT
+from cell_teach.synthetic.recipe import load_recipe
 
 DEFAULT_MINUTES = 20
 MAX_MINUTES = 24 * 60
@@ -25,16 +26,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"time for the whole command; default: {DEFAULT_MINUTES}",
     )
     add_graph_options(parser, "config")
+    add_picture_recipe(parser)
     parser.add_argument("--seed", type=between(int, 0, 2**31), default=0, help="of the pictures")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing bundle")
 
 
 def run(arguments: argparse.Namespace) -> Result:
+    recipe = load_recipe(arguments.recipe, PICTURE_RECIPES, arguments.set)
+
     from cell.teaching import Order, teach
 
     config = load_config(config_path(arguments.config))
     out = arguments.out.resolve()
-    order = Order(arguments.cad, config, arguments.units, arguments.minutes, arguments.seed)
+    order = Order(arguments.cad, config, arguments.units, arguments.minutes, arguments.seed, recipe)
     record = teach(order, out, overwrite=arguments.overwrite)
     lines = [f"Taught in {record['seconds'] / 60:.1f} minutes. In a simulated rehearsal:"]
     for name, scores in record["rehearsal"].items():

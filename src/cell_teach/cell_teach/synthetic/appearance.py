@@ -1,49 +1,127 @@
-"""Random materials, light and camera faults."""
+"""Random materials and light."""
 
 import math
-from typing import cast
+from dataclasses import replace
 
-import cv2
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import lapack
 
-from cell_core.arrays import Floats, Image
-from cell_teach.synthetic.renderer import Light, Material
+from cell_core.arrays import Floats
+from cell_core.camera import View
+from cell_teach.synthetic.chance import happens, log_uniform
+from cell_teach.synthetic.library import Library
+from cell_teach.synthetic.recipe import LightSettings, SurfaceSettings
+from cell_teach.synthetic.scene import Light, Material
+from cell_teach.synthetic.textures import random_texture
 
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
-
-
-def _colour(rng: Generator) -> Floats:
-    """Greys as often as colours, as in a workshop."""
-    saturation = rng.random() if rng.random() < 0.55 else rng.uniform(0, 0.12)
-    return np.asarray(
-        rng.uniform(0.08, 0.95) * (1 - saturation * rng.permutation([0, rng.random(), 1]))
-    )
-
-
-def random_material(rng: Generator, textures: int, span: float, *, ground: bool) -> Material:
-    """`span` is the width of table in view, m."""
-    base = _colour(rng)
-    other = _colour(rng) if rng.random() < 0.5 else base * rng.uniform(0.3, 1.7)
-    contrast = rng.uniform(0, 1) if ground or rng.random() < 0.15 else rng.uniform(0, 0.15)
-    axes = np.linalg.qr(rng.normal(size=(3, 3)))[0][:2] / (span * log_uniform(rng, 0.25, 1.5))
-    return Material(
-        colours=np.stack([base, base + contrast * (other - base)]),
-        texture=int(rng.integers(textures)),
-        texture_axes=np.c_[axes, rng.random(2)],
-        gloss=rng.uniform(0, 0.15 if ground else 0.6),
-        shininess=log_uniform(rng, 2, 80),
-        metal=rng.uniform(0, 0.4) if not ground and rng.random() < 0.3 else 0.0,
-    )
+PATTERNS = 300
+FAINT_CONTRAST = (0.0, 0.15)
+GROUND_GLOSS = 0.25
+"""As a share of an object's."""
+MIN_PHOTO_CROP = 0.7
+# Blending these by a texture gives the texture's own colours.
+BLACK_TO_WHITE = np.array([[0.0, 0, 0], [1, 1, 1]])
 
 
-def random_light(rng: Generator) -> Light:
-    azimuth, elevation = rng.uniform(0, math.tau), rng.uniform(0.45, 1.55)
+class Surfaces:
+    """`extra` decides on plain colours and on the user's images.
+
+    So a picture keeps its objects and their places, whatever those settings are.
+    """
+
+    def __init__(self, settings: SurfaceSettings, library: Library, rng: Generator) -> None:
+        self._settings, self._library = settings, library
+        patterns = [(random_texture(rng) * 255).astype(np.uint8) for _ in range(PATTERNS)]
+        self.textures = [*patterns, *library.textures, *library.photos]
+
+    def ground(self, rng: Generator, extra: Generator, span: float) -> Material:
+        """`span` is the width of table in view, m."""
+        return self._retextured(extra, self._patterned(rng, span, ground=True))
+
+    def object(self, rng: Generator, extra: Generator, span: float, ground: Material) -> Material:
+        material = self._patterned(rng, span, ground=False)
+        if happens(rng, self._settings.camouflaged):
+            like_ground = self._tone(ground) * rng.uniform(0.7, 1.4) + rng.normal(0, 0.03, (1, 3))
+            return replace(material, colours=np.repeat(like_ground, 2, 0))
+        return self._retextured(extra, material)
+
+    def photographed(self, extra: Generator, ground: Material, view: View) -> Material:
+        """At times, the ground with a photo cast on it from the camera, so as to fill the image."""
+        photos, lens = self._settings.photos, view.intrinsics
+        if photos is None or not happens(extra, photos.share):
+            return ground
+        index = int(extra.integers(len(self._library.photos)))
+        photo_size = np.array(self._library.photos[index].shape[1::-1])
+        size = np.array([lens.width, lens.height])
+        crop = size / photo_size / (size / photo_size).max() * extra.uniform(MIN_PHOTO_CROP, 1)
+        middle = 0.5 + (1 - crop) * extra.uniform(-0.5, 0.5, 2)
+        gains = crop * [lens.fx, lens.fy] / size * extra.choice([-1, 1], 2)
+        photo_from_camera = np.vstack([np.c_[np.diag(gains), middle], [0, 0, 1]])
+        return replace(
+            ground,
+            colours=BLACK_TO_WHITE,
+            texture=PATTERNS + len(self._library.textures) + index,
+            texture_axes=photo_from_camera @ view.camera_from_world[:3],
+        )
+
+    def _patterned(self, rng: Generator, span: float, *, ground: bool) -> Material:
+        settings = self._settings
+        base = self._colour(rng)
+        other = self._colour(rng) if rng.random() < 0.5 else base * rng.uniform(0.3, 1.7)
+        bold = ground or happens(rng, settings.bold)
+        contrast = rng.uniform(*(settings.contrast if bold else FAINT_CONTRAST))
+        axes = _random_axes(rng)[:2]
+        texture_axes = np.zeros((3, 4))
+        texture_axes[:2, :3] = axes / (span * log_uniform(rng, *settings.texture_size))
+        texture = int(rng.integers(PATTERNS))
+        texture_axes[:, 3] = *rng.random(2), 1
+        return Material(
+            colours=np.array([base, base + contrast * (other - base)]),
+            texture=texture,
+            texture_axes=texture_axes,
+            gloss=rng.uniform(*settings.gloss) * (GROUND_GLOSS if ground else 1),
+            shininess=log_uniform(rng, 2, 80),
+            metal=rng.uniform(0, 0.4) if not ground and happens(rng, settings.metal) else 0.0,
+        )
+
+    def _retextured(self, extra: Generator, material: Material) -> Material:
+        if not happens(extra, self._settings.textured):
+            return replace(material, colours=material.colours[[0, 0]])
+        own = self._settings.textures
+        if own is None or not happens(extra, own.share):
+            return material
+        texture = PATTERNS + int(extra.integers(len(self._library.textures)))
+        return replace(material, colours=BLACK_TO_WHITE, texture=texture)
+
+    def _colour(self, rng: Generator) -> Floats:
+        if self._settings.colours == "any":
+            return rng.random(3)
+        # Greys as often as colours, as in a workshop.
+        saturation = rng.random() if rng.random() < 0.55 else rng.uniform(0, 0.12)
+        return np.asarray(
+            rng.uniform(0.08, 0.95) * (1 - saturation * rng.permutation([0, rng.random(), 1]))
+        )
+
+    def _tone(self, material: Material) -> Floats:
+        if material.texture < PATTERNS:
+            return np.asarray(material.colours[0])
+        return np.asarray(self.textures[material.texture][::8, ::8].mean((0, 1)) / 255)
+
+
+def _random_axes(rng: Generator) -> Floats:
+    """Orthonormal. np.linalg.qr gives the same, but spends ten times as long on so few numbers."""
+    reflectors, gains, *_ = lapack.dgeqrf(rng.normal(size=(3, 3)))
+    axes: Floats = lapack.dorgqr(reflectors, gains)[0]
+    return axes
+
+
+def random_light(rng: Generator, settings: LightSettings) -> Light:
+    azimuth, elevation = rng.uniform(*settings.azimuth), rng.uniform(*settings.elevation)
     flat = math.cos(elevation)
-    diffuse_share = rng.uniform(0.25, 0.8)
-    tint = rng.uniform(0.85, 1.15, (2, 3)) * rng.uniform(0.7, 1.35)
+    diffuse_share = rng.uniform(*settings.diffuse)
+    tint = rng.uniform(1 - settings.tint, 1 + settings.tint, (2, 3))
+    tint *= rng.uniform(*settings.brightness)
     fill = np.array([*rng.normal(0, 0.15, 2), rng.uniform(0, 0.3), 0.85])
     return Light(
         direction=np.array(
@@ -51,23 +129,6 @@ def random_light(rng: Generator) -> Light:
         ),
         colour=tint[0] * (1.1 - diffuse_share),
         ambient=np.outer(tint[1] * diffuse_share, fill),
-        shadow=rng.uniform(0.1, 1),
+        shadow=rng.uniform(*settings.shadow),
         softness=rng.uniform(0, 2.5),
     )
-
-
-def degrade(rng: Generator, image: Image) -> Image:
-    """Uneven light, blur, sensor noise and pepper-and-salt."""
-    height, width = image.shape[:2]
-    blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.1))
-    shaded = rng.random((6, 8, 1)) < rng.choice([0, 0.2])
-    gains = np.repeat(rng.uniform(110, 145, (6, 8, 1)) * (1 - 0.4 * shaded), 3, 2).astype(np.uint8)
-    lit = cv2.multiply(blurred, cv2.resize(gains, (width, height)), scale=1 / 128)
-    noise = rng.integers(0, 256, image.shape, np.uint8)
-    spread = log_uniform(rng, 0.01, 0.12)
-    noisy = cast(Image, cv2.addWeighted(lit, 1, noise, spread, -127.5 * spread))
-    if rng.random() < 0.15:
-        count = int(rng.uniform(0, 0.004) * height * width)
-        rows, columns = rng.integers(height, size=count), rng.integers(width, size=count)
-        noisy[rows, columns] = rng.choice([0, 255], (count, 1))
-    return noisy

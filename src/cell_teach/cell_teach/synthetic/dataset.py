@@ -9,9 +9,14 @@ import cv2
 import numpy as np
 
 from cell_core.arrays import Image
-from cell_teach.synthetic.generator import Label
+from cell_teach.synthetic.labels import Label
 
 JPEG_QUALITY = 93
+
+
+def encode_jpeg(image: Image) -> bytes:
+    settings = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), settings)[1].tobytes()
 
 
 class Dataset:
@@ -23,9 +28,7 @@ class Dataset:
         return sorted(int(path.stem) for path in self._folder.glob("*.json"))
 
     def write(self, number: int, image: Image, labels: Sequence[Label]) -> None:
-        settings = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
-        encoded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), settings)[1]
-        (self._folder / f"{number}.jpg").write_bytes(encoded.tobytes())
+        (self._folder / f"{number}.jpg").write_bytes(encode_jpeg(image))
         rows = [
             [label.part, label.pose_class, label.outline.round(2).tolist(), label.angles.tolist()]
             for label in labels

@@ -45,6 +45,15 @@ def random_distractor(rng: Generator) -> Mesh:
     solid = _solid(rng)
     if rng.random() < 0.25:
         solid += _solid(rng).scale([rng.uniform(0.4, 0.9)] * 3).translate(rng.uniform(0, 0.15, 3))
+    return _standing(solid)
+
+
+def random_cuboid(rng: Generator) -> Mesh:
+    """One unit long, centred on the origin and standing on z = 0."""
+    return _standing(Manifold.cube((1, *rng.uniform(0.15, 1, 2))))
+
+
+def _standing(solid: Manifold) -> Mesh:
     mesh = solid.to_mesh()
     vertices = np.array(mesh.vert_properties[:, :3], float)
     low, high = vertices.min(0), vertices.max(0)

@@ -1,143 +1,154 @@
-"""Labelled pictures of parts at rest on a table, from near where the cell's camera is."""
+"""Labelled pictures of parts on a table, made to a recipe."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
 from cell_core.arrays import Floats, Image
-from cell_core.camera import Intrinsics, View
 from cell_core.parts import Mesh, Part
-from cell_core.poses import from_rpy, planar, transform
 from cell_geometry.vantage import Vantage
-from cell_orientation.estimator import pose_classes
-from cell_teach.synthetic.appearance import degrade, log_uniform, random_light, random_material
-from cell_teach.synthetic.distractors import random_distractor
-from cell_teach.synthetic.renderer import Body, Renderer
-from cell_teach.synthetic.textures import random_texture
+from cell_teach.synthetic.appearance import Surfaces, random_light
+from cell_teach.synthetic.chance import whole_between
+from cell_teach.synthetic.gravity import Gravity
+from cell_teach.synthetic.labels import Label, Labeller
+from cell_teach.synthetic.layouts import Layout
+from cell_teach.synthetic.library import load_library
+from cell_teach.synthetic.noise import degrade
+from cell_teach.synthetic.recipe import DEFAULT_RECIPE, Recipe
+from cell_teach.synthetic.renderer import Painter, Renderer, depth_range
+from cell_teach.synthetic.scene import Body, Scene
+from cell_teach.synthetic.silhouettes import Silhouette, silhouette
+from cell_teach.synthetic.stock import Item, Stock, part_lengths
+from cell_teach.synthetic.viewpoints import Viewpoint, anywhere, near_cell
 
-TEXTURES = 300
-DISTRACTORS = 200
-DISTRACTOR_SHARE = 0.3
-CAMOUFLAGED_SHARE = 0.15
-# Crowded pictures teach more per pixel than a real table would.
-MAX_OBJECTS = 22
-PLACEMENT_TRIES = 150
-# A round part has no heading, which is the same as having every one.
-ROUND_HEADINGS = 72
+__all__ = ["ImageGenerator", "Label", "PainterFactory", "Sample"]
+
+PainterFactory = Callable[[Sequence[Mesh], Sequence[Image]], Painter]
+
 GROUND = Mesh(
     np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]), np.array([[0, 1, 2], [0, 2, 3]])
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Label:
-    part: int
-    """One past the last part for a distractor."""
-    pose_class: int
-    """An index into `pose_classes`; -1 for a distractor."""
-    outline: Floats
-    """The convex hull of every vertex's pixel, which gives the exact box under any turn."""
-    angles: Floats
-    """Directions in the image of the resting frame's x axis and its symmetric copies."""
+class Sample:
+    scene: Scene
+    image: Image
+    depth: Floats | None
+    """Metres along the optical axis, and 0 where there is no reading."""
+    labels: list[Label]
+    silhouettes: list[Silhouette]
+    """Of the scene's objects, in their order, if they were asked for."""
 
 
 class ImageGenerator:
     """Picture number n is the same for the same seed, whichever process draws it."""
 
-    def __init__(self, parts: Sequence[Part], vantage: Vantage, seed: int) -> None:
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        vantage: Vantage,
+        seed: int,
+        recipe: Recipe = DEFAULT_RECIPE,
+        painter: PainterFactory = Renderer,
+    ) -> None:
         rng = np.random.default_rng(seed)
-        self._parts, self._vantage, self._seed = list(parts), vantage, seed
-        self._classes = pose_classes(parts)
-        # Rare resting poses are shown more often than they occur, or they would not be learned.
-        odds = [np.sqrt([pose.probability for pose in part.resting_poses]) for part in parts]
-        self._odds = np.concatenate(odds) / sum(each.sum() for each in odds)
-        self._sizes = [float(np.ptp(part.mesh.vertices, axis=0).max()) for part in parts]
-        self._meshes = [part.mesh for part in parts]
-        self._meshes += [random_distractor(rng) for _ in range(DISTRACTORS)] + [GROUND]
-        textures = [random_texture(rng) for _ in range(TEXTURES)]
-        self._renderer = Renderer(vantage.width, vantage.height, self._meshes, textures)
+        self._vantage, self._seed, self._recipe = vantage, seed, recipe
+        self._longest = max(part_lengths(parts))
+        self._unit = recipe.metres_per_unit(self._longest)
+        stock = Stock(parts, recipe.objects, rng)
+        self._layout = Layout(stock, recipe, self._unit)
+        self._surfaces = Surfaces(recipe.surfaces, load_library(recipe.surfaces), rng)
+        self._labeller = Labeller(parts, recipe.labels)
+        self._gravity = Gravity(parts, recipe.gravity) if recipe.gravity else None
+        self._ground_mesh = len(stock.shapes)
+        meshes = [*(shape.mesh for shape in stock.shapes), GROUND]
+        self._painter = painter(meshes, self._surfaces.textures)
+
+    def close(self) -> None:
+        self._painter.close()
+        if self._gravity:
+            self._gravity.close()
 
     def picture(self, number: int) -> tuple[Image, list[Label]]:
+        sample = self.sample(number)
+        return sample.image, sample.labels
+
+    def sample(self, number: int, *, masks: bool = False) -> Sample:
+        """It has depth if the recipe's channels do, or with `masks`."""
+        recipe = self._recipe
         rng = np.random.default_rng([self._seed, number])
-        view = self._random_view(rng)
-        size = np.array([self._vantage.width, self._vantage.height])
-        span = self._vantage.width * self._vantage.metres_per_pixel
-        ground = random_material(rng, TEXTURES, span, ground=True)
-        bodies = [Body(len(self._meshes) - 1, np.diag([10 * span, 10 * span, 1, 1]), ground)]
-        labels: list[Label] = []
-        circles = np.empty((0, 3))
-        wanted = MAX_OBJECTS if rng.random() < 0.85 else rng.integers(MAX_OBJECTS // 2)
-        spots = view.on_plane(rng.uniform(0.03, 0.97, (PLACEMENT_TRIES, 2)) * size, 0.0)
-        mesh, pose_class, rest_from_mesh, points = self._random_object(rng)
-        for spot in spots:
-            if len(labels) == wanted:
-                break
-            # Circles a little inside the objects' reach let their boxes overlap, but seldom them.
-            radius = 0.92 * np.hypot(points[:, 0], points[:, 1]).max()
-            if (np.hypot(*(circles[:, :2] - spot[:2]).T) < circles[:, 2] + radius).any():
-                continue
-            circles = np.vstack([circles, [*spot[:2], radius]])
-            world_from_rest = planar(spot[0], spot[1], 0, rng.uniform(0, math.tau))
-            material = random_material(rng, TEXTURES, span, ground=False)
-            if rng.random() < CAMOUFLAGED_SHARE:
-                like_ground = ground.colours[0] * rng.uniform(0.7, 1.4) + rng.normal(
-                    0, 0.03, (1, 3)
-                )
-                material = replace(material, colours=np.repeat(like_ground, 2, 0))
-            bodies.append(Body(mesh, world_from_rest @ rest_from_mesh, material))
-            labels.append(self._label(view, mesh, pose_class, world_from_rest, points))
-            mesh, pose_class, rest_from_mesh, points = self._random_object(rng)
+        scene, items = self._compose(rng, np.random.default_rng([self._seed, number, 1]))
+        view, image = scene.view, self._painter.render(scene)
+        labels = self._labeller.label(view, items)
 
-        corners = view.on_plane(
-            np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) * 0.55 * size + size / 2, 0.0
-        )
-        reach = np.vstack([corners, corners + np.array([0, 0, 1.5 * max(self._sizes)])])
-        return degrade(rng, self._renderer.render(view, bodies, random_light(rng), reach)), labels
+        depth, silhouettes = None, []
+        masks = masks or recipe.labels.min_visible > 0
+        if masks or recipe.image.channels != "rgb":
+            depth = self._painter.depth(view, [*scene.objects, scene.ground])
+            if masks:
+                silhouettes = [
+                    silhouette(self._painter, view, body, item.points, depth)
+                    for body, item in zip(scene.objects, items, strict=True)
+                ]
+                labels = [
+                    label
+                    for label, seen in zip(labels, silhouettes, strict=True)
+                    if seen.visible_share >= recipe.labels.min_visible
+                ]
+        size = np.array(image.shape[1::-1])
+        labels = [label for label in labels if _reaches_image(label.outline, size)]
+        if recipe.noise:
+            image = degrade(rng, recipe.noise, image, depth)
+        return Sample(scene, image, depth, labels, silhouettes)
 
-    def _random_view(self, rng: Generator) -> View:
-        """Mostly the cell's own; otherwise nearer or further, with a lens that makes up for it."""
-        vantage = self._vantage
-        far_off = rng.random() < 0.3
-        distance = vantage.distance * (log_uniform(rng, 0.5, 1.3) if far_off else 1.0)
-        focal = distance / vantage.metres_per_pixel * log_uniform(rng, 0.8, 1.2)
-        lens = Intrinsics(
-            vantage.width, vantage.height, focal, focal, vantage.width / 2, vantage.height / 2
-        )
-        # Short of where the image's corners would rise to the horizon.
-        limit = math.radians(80) - math.atan(0.55 * math.hypot(lens.width, lens.height) / focal)
-        tilt = min(abs(rng.normal(vantage.tilt, 0.12 if far_off else 0.05)), max(limit, 0.0))
-        pose = from_rpy((0, 0, 0), (math.pi + tilt, 0, 0))
-        return View(lens, pose @ planar(0, 0, -distance, rng.uniform(0, math.tau)))
+    def _compose(self, rng: Generator, extra: Generator) -> tuple[Scene, list[Item]]:
+        """`extra` makes the draws that must not shift those of `rng`, which place the objects."""
+        recipe = self._recipe
+        viewpoint = self._viewpoint(rng, extra)
+        ground = self._surfaces.ground(rng, extra, viewpoint.span)
+        items, materials = [], []
+        for item in self._layout.items(rng, viewpoint):
+            items.append(item)
+            materials.append(self._surfaces.object(rng, extra, viewpoint.span, ground))
+        if self._gravity:
+            items = self._gravity.drop(items)
+        if recipe.camera and recipe.camera.keep_in_view and items:
+            centres = [(item.points.min(0) + item.points.max(0)) / 2 for item in items]
+            viewpoint = viewpoint.backed_off(np.array(centres))
 
-    def _random_object(self, rng: Generator) -> tuple[int, int, Floats, Floats]:
-        """Mesh index, pose class, resting frame from mesh, and the vertices in that frame."""
-        if rng.random() < DISTRACTOR_SHARE:
-            mesh, pose_class = len(self._parts) + int(rng.integers(DISTRACTORS)), -1
-            scale = log_uniform(rng, 0.5 * min(self._sizes), 1.1 * max(self._sizes))
-            rest_from_mesh = np.diag([scale, scale, scale, 1])
-        else:
-            pose_class = int(rng.choice(len(self._classes), p=self._odds))
-            part, index = self._classes[pose_class]
-            mesh, rest_from_mesh = self._parts.index(part), part.resting_poses[index].rest_from_mesh
-        points = transform(rest_from_mesh, self._meshes[mesh].vertices)
-        return mesh, pose_class, rest_from_mesh, points
+        view = viewpoint.view
+        # What the camera stands in or beside has no box.
+        clear = [index for index, item in enumerate(items) if self._is_ahead(viewpoint, item)]
+        items = [items[index] for index in clear]
+        objects = [
+            Body(item.shape.number, item.world_from_model, materials[index])
+            for index, item in zip(clear, items, strict=True)
+        ]
+        corners = viewpoint.corners()
+        extent = max(10 * viewpoint.span, float(np.abs(corners).max()))
+        ground = self._surfaces.photographed(extra, ground, view)
+        table = Body(self._ground_mesh, np.diag([extent, extent, 1, 1]), ground)
+        top = 1.5 * self._longest + (0 if self._gravity else recipe.objects.height * self._unit)
+        reach = np.vstack([corners, corners + np.array([0, 0, top])])
+        return Scene(view, table, objects, random_light(rng, recipe.light), reach), items
 
-    def _label(
-        self, view: View, mesh: int, pose_class: int, world_from_rest: Floats, points: Floats
-    ) -> Label:
-        pixels = view.project(transform(world_from_rest, points))
-        outline = cv2.convexHull(pixels.astype(np.float32))[:, 0].astype(float)
-        if pose_class < 0:
-            return Label(len(self._parts), pose_class, outline, np.empty(0))
-        part, index = self._classes[pose_class]
-        pose = part.resting_poses[index]
-        yaws = np.linspace(0, math.tau, pose.symmetry or ROUND_HEADINGS, endpoint=False)
-        centre = np.array([0, 0, pose.height / 2])
-        tips = centre + 1e-3 * np.c_[np.cos(yaws), np.sin(yaws), 0 * yaws]
-        seen = view.project(transform(world_from_rest, np.vstack([centre, tips])))
-        headings = seen[1:] - seen[0]
-        return Label(mesh, pose_class, outline, np.arctan2(headings[:, 1], headings[:, 0]))
+    def _viewpoint(self, rng: Generator, extra: Generator) -> Viewpoint:
+        image, camera = self._recipe.image, self._recipe.camera
+        width, height = self._vantage.width, self._vantage.height
+        if image.width and image.height:
+            width, height = whole_between(extra, *image.width), whole_between(extra, *image.height)
+        if camera:
+            return anywhere(rng, camera, self._unit, width, height)
+        return near_cell(rng, self._vantage, width, height)
+
+    def _is_ahead(self, viewpoint: Viewpoint, item: Item) -> bool:
+        view = viewpoint.view
+        depths = (self._labeller.extremes(item) - view.position) @ view.world_from_camera[:3, 2]
+        return bool(depths.min() > depth_range(view)[0])
+
+
+def _reaches_image(outline: Floats, size: Floats) -> bool:
+    return bool((outline.max(0) > 0).all() and (outline.min(0) < size - 1).all())

@@ -1,11 +1,18 @@
-#version 330
 uniform mat4 clip_from_world;
 uniform mat4 world_from_mesh;
+uniform mat4x3 map_from_world;
+uniform mat4x3 texture_axes;
+uniform vec3 eye;
 in vec3 position;
-out vec3 point;
+// Whatever is linear in the position is worked out here, where it is cheaper than for each pixel.
+out vec3 to_eye;
+out vec3 in_map;
+out vec3 in_texture;
 
 void main() {
     vec4 in_world = world_from_mesh * vec4(position, 1.0);
-    point = in_world.xyz;
+    to_eye = eye - in_world.xyz;
+    in_map = map_from_world * in_world;
+    in_texture = texture_axes * in_world;
     gl_Position = clip_from_world * in_world;
 }

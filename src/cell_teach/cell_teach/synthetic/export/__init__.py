@@ -1,0 +1,1 @@
+"""Generated pictures as a dataset in the forms that other programs read."""
