@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import weakref
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,9 +18,11 @@ from pycocotools.cocoeval import COCOeval
 
 from cell.cli import main
 from cell.resources import DEMO_BUNDLE
+from cell_core.errors import UserError
 from cell_core.poses import planar, transform
 from cell_detection.detector import Detector
 from cell_teach.evaluation.examination import MAX_WORKERS, examine
+from cell_teach.evaluation.generated import generated_samples
 from cell_teach.labels.model import Sample
 
 LAID = [
@@ -157,6 +160,19 @@ def test_the_reality_gap_needs_no_pytorch(data):
     assert gap["map50"] == pytest.approx(gap["generated_map50"] - figures["map50"])
     assert angles["network"]["heading"]["rate"] > 0.85 > angles["pca"]["heading"]["rate"]
     assert angles["pca_on_true_outline"]["grasp"]["rate"] > 0.75
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({}, "does not record how"),
+        ({"recipe": {"surfaces": {"photos": {"folder": "gone"}}}}, "Cannot read gone"),
+    ],
+)
+def test_pictures_follow_the_bundles_own_recipe_or_are_refused(bundle, record, message):
+    kept = {key: bundle.record[key] for key in ("seed", "vantage")}
+    with pytest.raises(UserError, match=f"{message}.*--pictures 0"):
+        next(generated_samples(replace(bundle, record=kept | record), 1))
 
 
 def test_the_page_stands_alone_and_shows_names_as_text(data, capsys):

@@ -1,6 +1,5 @@
 """Generation and training, spread over the processor's cores."""
 
-import collections
 import multiprocessing
 import os
 import signal
@@ -18,6 +17,7 @@ import cv2
 from cell_core.parts import Part
 from cell_geometry.vantage import Vantage
 from cell_teach.draft import Draft
+from cell_teach.queues import in_order
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.framing import fitted
 from cell_teach.synthetic.generator import ImageGenerator
@@ -75,16 +75,7 @@ def crew(
     """
     with workers(count) as pool:
         gather([pool.submit(_get_ready, hire) for _ in range(count)], lambda: None)
-
-        def in_order(tasks: Iterable[TaskT]) -> Iterator[ResultT]:
-            running: collections.deque[Future[ResultT]] = collections.deque()
-            for task in tasks:
-                running.append(pool.submit(_carry_out, task))
-                if len(running) == TASKS_AHEAD * count:
-                    yield running.popleft().result()
-            yield from (job.result() for job in running)
-
-        yield in_order
+        yield lambda tasks: in_order(pool, _carry_out, tasks, ahead=TASKS_AHEAD * count)
 
 
 def generate(

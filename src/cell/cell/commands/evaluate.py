@@ -4,10 +4,8 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result
-from cell.commands._options import add_graph_options, between
-from cell.resources import config_path
+from cell.commands._options import between
 from cell_core.bundle import load_bundle
-from cell_core.config import load_config
 from cell_core.errors import UserError
 from cell_core.files import destination
 from cell_teach.labels.yolo import SPLITS
@@ -48,7 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_PICTURES,
         help=f"to generate, for the reality gap and orientation; default: {DEFAULT_PICTURES}",
     )
-    add_graph_options(parser, "config")
     parser.add_argument("--out", type=Path, help="the page; default: a new evaluation*.html")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing page")
 
@@ -58,7 +55,6 @@ def run(arguments: argparse.Namespace) -> Result:
     from cell.evaluating.page import write_page
     from cell.evaluating.summary import summarise
     from cell.evaluating.text import as_lines
-    from cell_geometry.vantage import vantage_of
 
     if arguments.out and arguments.out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"End the name {arguments.out} in .html. For JSON, use --json.")
@@ -71,7 +67,6 @@ def run(arguments: argparse.Namespace) -> Result:
         min_score=arguments.min_score,
         recall=arguments.recall,
         pictures=arguments.pictures,
-        vantage=vantage_of(load_config(config_path(arguments.config))),
     )
     figures = summarise(evaluate(load_bundle(arguments.bundle), order))
     write_page(figures, out)

@@ -1,4 +1,4 @@
-"""The course of `cell evaluate`: check every label, then look at the photos and the pictures."""
+"""The course of `cell evaluate`: check every label, then look at the pictures and the photos."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,6 @@ from tqdm import tqdm
 from cell.commands import progress
 from cell_core.bundle import Bundle
 from cell_core.config import PerceptionConfig
-from cell_geometry.vantage import Vantage
 from cell_teach.evaluation.angles import Reading
 from cell_teach.evaluation.boxes import Boxes
 from cell_teach.evaluation.classes import Classes
@@ -31,7 +30,6 @@ class Order:
     min_score: float | None
     recall: float
     pictures: int
-    vantage: Vantage
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +66,16 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
     for note in notes:
         progress(note)
 
-    photos, labelled = labels.photos + unknown, len(labels.photos)
-    seen = _examine(bundle, photos, len(photos), "Photos")
-    scored = Examination(seen.images[:labelled], seen.readings)
     generated = None
     if order.pictures:
         # Imported here, so that --pictures 0 needs no OpenGL.
         from cell_teach.evaluation.generated import generated_samples
 
-        samples = generated_samples(bundle, order.vantage, order.pictures)
+        samples = generated_samples(bundle, order.pictures)
         generated = _examine(bundle, samples, order.pictures, "Generated pictures")
+    photos, labelled = labels.photos + unknown, len(labels.photos)
+    seen = _examine(bundle, photos, len(photos), "Photos")
+    scored = Examination(seen.images[:labelled], seen.readings)
     return Evaluation(
         bundle=bundle,
         order=order,

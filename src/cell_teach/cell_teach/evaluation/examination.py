@@ -1,11 +1,9 @@
 """Running a bundle's networks over images, of which only a few are in memory at once."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 from cell_core.bundle import Bundle
 from cell_detection.detector import Detector
@@ -14,9 +12,7 @@ from cell_teach.evaluation.boxes import Boxes
 from cell_teach.evaluation.classes import Classes
 from cell_teach.evaluation.precision import Scores, score
 from cell_teach.labels.model import Photo, Sample
-
-ItemT = TypeVar("ItemT")
-ResultT = TypeVar("ResultT")
+from cell_teach.queues import in_order
 
 # Low enough for the curves to reach nearly all the recall that the detector has.
 MIN_SCORE = 0.001
@@ -54,20 +50,9 @@ def examine(bundle: Bundle, sources: Iterable[Photo | Sample]) -> Examination:
         return Boxes.of(sample.annotations, found, parts), judge.judge(sample)
 
     examination = Examination([], [])
-    for boxes, readings in _map_lazily(look, sources):
-        examination.images.append(boxes)
-        examination.readings.extend(readings)
-    return examination
-
-
-def _map_lazily(work: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> Iterator[ResultT]:
-    """Unlike `Executor.map`, which takes every item before it gives the first result."""
     workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
     with ThreadPoolExecutor(workers) as pool:
-        waiting: deque[Future[ResultT]] = deque()
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > 2 * workers:
-                yield waiting.popleft().result()
-        for job in waiting:
-            yield job.result()
+        for boxes, readings in in_order(pool, look, sources, ahead=2 * workers):
+            examination.images.append(boxes)
+            examination.readings.extend(readings)
+    return examination

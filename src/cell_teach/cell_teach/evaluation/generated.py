@@ -7,24 +7,46 @@ import numpy as np
 
 from cell_core.arrays import Image
 from cell_core.bundle import Bundle
+from cell_core.documents import validate
+from cell_core.errors import UserError
 from cell_core.parts import Part
 from cell_geometry.vantage import Vantage
 from cell_orientation.estimator import pose_classes
 from cell_teach.labels.model import Annotation, Pose, Sample
 from cell_teach.synthetic.generator import ImageGenerator, Label
+from cell_teach.synthetic.recipe import Recipe
 from cell_teach.synthetic.stock import NO_POSE
 
 # Of a part's box. With less in the picture it need not be found, and its angle is not judged.
 MIN_SHOWN = 0.9
 
 
-def generated_samples(bundle: Bundle, vantage: Vantage, count: int) -> Iterator[Sample]:
+def generated_samples(bundle: Bundle, count: int) -> Iterator[Sample]:
     parts = list(bundle.parts.values())
-    # Another seed than the bundle's own makes the textures and distractors new too.
-    with closing(ImageGenerator(parts, vantage, bundle.record["seed"] + 1)) as generator:
+    with closing(_generator(bundle)) as generator:
         for number in range(count):
             image, labels = generator.picture(number)
             yield Sample(f"picture {number}", image, tuple(_annotations(image, labels, parts)))
+
+
+def _generator(bundle: Bundle) -> ImageGenerator:
+    record, otherwise = bundle.record, "Or do without generated pictures: --pictures 0."
+    if not {"seed", "vantage", "recipe"} <= record.keys():
+        raise UserError(
+            f"{bundle.folder} does not record how its pictures were drawn. Teach it again. "
+            + otherwise
+        )
+    try:
+        recipe = validate(record["recipe"], Recipe, "recipe")
+        # Another seed than the bundle's own makes the textures and distractors new too.
+        seed = record["seed"] + 1
+        return ImageGenerator(
+            list(bundle.parts.values()), Vantage(**record["vantage"]), seed, recipe
+        )
+    except UserError as error:
+        raise UserError(
+            f"Cannot draw pictures like {bundle.folder}'s. {error} {otherwise}"
+        ) from error
 
 
 def _annotations(image: Image, labels: Sequence[Label], parts: list[Part]) -> Iterator[Annotation]:
