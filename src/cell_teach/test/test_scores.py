@@ -179,5 +179,6 @@ def test_labels_name_parts_loosely_but_never_by_a_guess():
     assert Classes(["Geha\u0308use"]).part("Geh\u00e4use") == "Geha\u0308use"
     (note,) = classes.check(photos("m30", "baering box", "baering box"))
     assert all(words in note for words in ("'baering box'", "(2)", "'Bearing_Box'"))
+    assert "rename" not in classes.check(photos("Bearing_Box", "Bearing"))[0]
     with pytest.raises(UserError, match="labels show cat"):
         classes.check(photos("cat"))

@@ -48,9 +48,11 @@ class Classes:
                 f"The labels show {some_of(untaught)}, but the bundle's parts are "
                 f"{some_of(self._parts)}. Name the classes after the parts."
             )
+        labelled = set(map(self.part, counts))
+        unlabelled = {_plain(part): part for part in self._parts if part not in labelled}
         return [
             f"'{label}' is no part of the bundle, so its boxes ({counts[label]}) count as "
-            f"background.{self._hint(label)}"
+            f"background.{_hint(label, unlabelled)}"
             for label in untaught
         ]
 
@@ -60,9 +62,10 @@ class Classes:
             raise UserError(f"There is no part '{name}' to merge. Use {', '.join(self._parts)}.")
         return part
 
-    def _hint(self, label: str) -> str:
-        close = difflib.get_close_matches(_plain(label), self._by_spelling, 1)
-        return f" If it is '{self._by_spelling[close[0]]}', rename it." if close else ""
+
+def _hint(label: str, parts_by_spelling: dict[str, str]) -> str:
+    close = difflib.get_close_matches(_plain(label), parts_by_spelling, 1)
+    return f" If it is '{parts_by_spelling[close[0]]}', rename it." if close else ""
 
 
 def _plain(name: str) -> str:
