@@ -6,7 +6,7 @@ image: {width: [640, 1300], height: [640, 1300]}
 
 grid:
   size: 2
-  spacing: 1.3  # chosen
+  spacing: 1.7  # chosen
   disturbance: [0.1, 0.1, 0]
 
 objects:
@@ -15,7 +15,7 @@ objects:
   distractor_shapes: cuboids
   empty: equal
   rotation: {}
-  height: 0.3  # chosen
+  height: 0.2  # chosen
 
 gravity: {}
 
@@ -23,7 +23,7 @@ camera:
   field_of_view: 0.7854
   tilt: [-0.17, 0.17]
   roll: 0
-  distance: [3, 6]  # chosen
+  distance: [4, 7]  # chosen
   keep_in_view: true
 
 # Generated patterns stand in for the thesis's three collections of textures.

@@ -43,6 +43,7 @@ def test_teaching_survives_a_kill_and_tells_of_a_part_that_cannot_be_held(tmp_pa
     bundle = load_bundle(tmp_path / "parts")
     assert list(bundle.parts) == ["<b>block", "wide plate"]
     assert bundle.record["steps"] == record["steps"]
+    assert bundle.record["recipe"]["grid"] is None
     assert not (tmp_path / "parts.partial").exists()
     page = (bundle.folder / REPORT).read_text()
     assert "&lt;b&gt;block" in page

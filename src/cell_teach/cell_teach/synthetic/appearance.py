@@ -99,9 +99,9 @@ class Surfaces:
             return rng.random(3)
         # Greys as often as colours, as in a workshop.
         saturation = rng.random() if rng.random() < 0.55 else rng.uniform(0, 0.12)
-        return np.asarray(
-            rng.uniform(0.08, 0.95) * (1 - saturation * rng.permutation([0, rng.random(), 1]))
-        )
+        value, losses = rng.uniform(0.08, 0.95), [0, rng.random(), 1]
+        rng.shuffle(losses)
+        return np.array([value * (1 - saturation * loss) for loss in losses])
 
     def _tone(self, material: Material) -> Floats:
         if material.texture < PATTERNS:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from cell_core.parts import Part
 from cell_core.poses import planar, transform
 from cell_geometry.cad.stability import equilibria
 from cell_sim.bullet import Client
-from cell_teach.synthetic.recipe import GravitySettings
+from cell_teach.synthetic.recipe import MAX_OBJECTS, GravitySettings
 from cell_teach.synthetic.resting import RestingFinder
 from cell_teach.synthetic.stock import NO_POSE, Item, Shape, part_lengths
 
@@ -23,25 +24,29 @@ GRAVITY = 9.81
 STEP = 1 / 40
 STEPS_PER_LOOK = 10
 MAX_LOOKS = 24
-SOLVER_ITERATIONS = 10
+SOLVER_ITERATIONS = 8
 STILL_SPEED = 0.03
 STILL_SPIN = 0.2
-# Drag stops round things, which would otherwise roll out of the picture.
+# Drag stops round things, which would otherwise roll out of the picture. It grows once most
+# objects have landed, so that what still rocks or spins does not hold up the rest.
 DRAG = {"linearDamping": 0.3, "angularDamping": 0.6}
+HEAVY_DRAG = {"linearDamping": 0.99, "angularDamping": 0.999}
+FREE_LOOKS = 4
 MAX_FOOTINGS = 6
 _AROUND = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+# Where a batch of each size is made, too far apart to touch. PyBullet keeps these lists for good.
+_PARKING = [[(10.0 * n, 0.0, 100.0) for n in range(count)] for count in range(MAX_OBJECTS + 1)]
 
 
-def simplified_hull(hull: Floats) -> Floats:
-    """A few of the vertices of a hull whose centre of mass is at the origin.
+def simplified_hull(hull: Floats, ups: Sequence[Floats]) -> Floats:
+    """The vertices that reach furthest all round, and the corners of the faces opposite `ups`.
 
-    They are those that reach furthest all round, and the corners of the faces that it mostly
-    stands on, without which it would tip over where the true shape does not.
+    Without those corners, it would tip over where the true shape stands.
     """
     if len(hull) <= len(_AROUND):
         return hull
-    footings = [0.003 * _AROUND - rest.up for rest in equilibria(hull)[:MAX_FOOTINGS]]
-    return hull[np.unique((hull @ np.vstack([_AROUND, *footings]).T).argmax(0))]
+    directions = np.vstack([_AROUND, *(0.003 * _AROUND - up for up in ups)])
+    return np.asarray(hull[np.unique((hull @ directions.T).argmax(0))])
 
 
 class Gravity:
@@ -74,7 +79,10 @@ class Gravity:
         bullet.changeDynamics(table, -1, lateralFriction=1, restitution=1)
         poses = np.array([item.world_from_rest @ item.rest_from_mesh for item in items])
         turns = Rotation.from_matrix(poses[:, :3, :3]).as_quat().tolist()
-        bodies = [self._add(item, turn) for item, turn in zip(items, turns, strict=True)]
+        bodies = self._make_bodies(items)
+        for item, body, turn in zip(items, bodies, turns, strict=True):
+            centre = transform(item.world_from_model, self._hull(item.shape)[0])
+            bullet.resetBasePositionAndOrientation(body, (self._zoom * centre).tolist(), turn)
         self._settle(bodies)
         places, turns = zip(*map(bullet.getBasePositionAndOrientation, bodies), strict=True)
         poses[:, :3, :3] = Rotation.from_quat(turns).as_matrix()
@@ -83,7 +91,10 @@ class Gravity:
 
     def _settle(self, bodies: list[int]) -> None:
         bullet, moving = self._bullet, bodies
-        for _ in range(MAX_LOOKS):
+        for look in range(MAX_LOOKS):
+            if look == FREE_LOOKS:
+                for body in moving:
+                    bullet.changeDynamics(body, -1, **HEAVY_DRAG)
             bullet.stepSimulation()
             still = [body for body in moving if self._is_still(body)]
             # A sleeping body costs nothing until another hits it, so the last look is at all.
@@ -99,27 +110,38 @@ class Gravity:
         PyBullet never lets go of a list that it is given, so each shape has one for good.
         """
         if shape not in self._hulls:
-            centre = np.zeros(3) if shape.number < len(self._finders) else shape.hull.mean(0)
-            self._hulls[shape] = centre, simplified_hull(shape.hull - centre).tolist()
+            if shape.number < len(self._finders):
+                centre, ups = np.zeros(3), [rest.up for rest in equilibria(shape.hull)]
+            else:
+                centre, ups = shape.hull.mean(0), []
+            vertices = simplified_hull(shape.hull - centre, ups[:MAX_FOOTINGS])
+            self._hulls[shape] = centre, vertices.tolist()
         return self._hulls[shape]
 
-    def _add(self, item: Item, xyzw: list[float]) -> int:
-        bullet = self._bullet
-        centre, vertices = self._hull(item.shape)
-        position = (self._zoom * transform(item.world_from_model, centre)).tolist()
-        size = [self._zoom * item.scale] * 3
-        shape = bullet.createCollisionShape(bullet.GEOM_MESH, vertices=vertices, meshScale=size)
-        body: int = bullet.createMultiBody(1, shape, -1, position, xyzw, useMaximalCoordinates=True)
-        settings = self._settings
-        bullet.changeDynamics(
-            body,
-            -1,
-            lateralFriction=settings.friction,
-            restitution=settings.restitution,
-            activationState=bullet.ACTIVATION_STATE_ENABLE_SLEEPING,
-            **DRAG,
-        )
-        return body
+    def _make_bodies(self, items: Sequence[Item]) -> list[int]:
+        """Copies of one shape are made in one call, which takes hardly longer than making one."""
+        bullet, settings = self._bullet, self._settings
+        made = {}
+        for (shape, scale), count in Counter((item.shape, item.scale) for item in items).items():
+            hull = bullet.createCollisionShape(
+                bullet.GEOM_MESH, vertices=self._hull(shape)[1], meshScale=[self._zoom * scale] * 3
+            )
+            made[shape, scale] = iter(
+                bullet.createMultiBody(
+                    1, hull, useMaximalCoordinates=True, batchPositions=_PARKING[count]
+                )
+            )
+        bodies = [next(made[item.shape, item.scale]) for item in items]
+        for body in bodies:
+            bullet.changeDynamics(
+                body,
+                -1,
+                lateralFriction=settings.friction,
+                restitution=settings.restitution,
+                activationState=bullet.ACTIVATION_STATE_ENABLE_SLEEPING,
+                **DRAG,
+            )
+        return bodies
 
     def _is_still(self, body: int) -> bool:
         speed, spin = self._bullet.getBaseVelocity(body)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from cell_core.poses import planar
+from cell_core.poses import planar, transform
 from cell_teach.synthetic.chance import happens
 from cell_teach.synthetic.recipe import GridSettings, Recipe
 from cell_teach.synthetic.stock import Item, Stock
@@ -41,7 +41,7 @@ class Layout:
             if len(fitting) == 0:
                 return
             first = fitting[0]
-            (x, y, _), spots, room = spots[first], spots[first + 1 :], room[first + 1 :]
+            (x, y, _), spots, room = spots[first].tolist(), spots[first + 1 :], room[first + 1 :]
             room = np.minimum(room, np.hypot(spots[:, 0] - x, spots[:, 1] - y) - radius)
             if not self._stock.stays_empty(rng):
                 yield self._put(rng, item, x, y, 0.0)
@@ -49,7 +49,7 @@ class Layout:
 
     def _radius(self, item: Item) -> float:
         """A little inside the object's reach, which lets boxes overlap, but seldom objects."""
-        x, y, z = item.points.T
+        x, y, z = transform(item.rest_from_mesh, item.scale * item.shape.hull).T
         squares = x * x + y * y
         if self._recipe.gravity and self._recipe.objects.rotation:  # It needs room to fall over.
             squares += (z - z.max() / 2) ** 2

@@ -24,7 +24,7 @@ class Silhouette:
 
     @property
     def visible_share(self) -> float:
-        return np.count_nonzero(self.visible) / max(1, np.count_nonzero(self.whole))
+        return int(np.count_nonzero(self.visible)) / max(1, int(np.count_nonzero(self.whole)))
 
     def in_image(self, mask: Mask, width: int, height: int) -> Mask:
         full = np.zeros((height, width), bool)

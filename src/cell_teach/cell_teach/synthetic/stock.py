@@ -18,7 +18,7 @@ from cell_teach.synthetic.recipe import ObjectSettings
 
 DISTRACTORS = 200
 NO_POSE = -1
-_UNMOVED = np.eye(4)
+_UNMOVED: Floats = np.eye(4)
 
 
 def part_lengths(parts: Sequence[Part]) -> list[float]:
@@ -34,7 +34,7 @@ class Shape:
     @cached_property
     def hull(self) -> Floats:
         """These few vertices reach as far in every direction as all of them."""
-        return self.mesh.vertices[ConvexHull(self.mesh.vertices).vertices]
+        return np.asarray(self.mesh.vertices[ConvexHull(self.mesh.vertices).vertices])
 
 
 @dataclass(frozen=True, eq=False)

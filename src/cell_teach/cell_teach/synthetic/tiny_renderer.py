@@ -1,6 +1,6 @@
 """The generator's scenes through PyBullet's own renderer, as in the thesis, to compare speed with.
 
-It draws shadows, but plain colours in place of textures, which saves it time.
+It draws plain colours and no shadows, which saves it time.
 """
 
 from collections.abc import Sequence
@@ -40,8 +40,6 @@ class TinyRenderer:
             [scene.ground, *scene.objects],
             lightDirection=light.direction.tolist(),
             lightColor=(light.colour / light.colour.max()).tolist(),
-            lightDistance=float(np.abs(scene.reach).max()),
-            shadow=int(light.shadow > 0),
         )[2]
         return np.ascontiguousarray(colours[..., :3], np.uint8)
 

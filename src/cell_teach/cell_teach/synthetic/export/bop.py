@@ -77,7 +77,7 @@ def write_picture(
                 "px_count_all": int(np.count_nonzero(seen.whole)),
                 "px_count_valid": int(np.count_nonzero(counts[whole])),
                 "px_count_visib": int(np.count_nonzero(visible)),
-                "visib_fract": float(seen.visible_share),
+                "visib_fract": seen.visible_share,
             }
         )
     camera = {
