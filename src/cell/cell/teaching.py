@@ -17,7 +17,7 @@ from cell.analysing import examine_all, part_names
 from cell.commands import progress
 from cell.rehearsal import rehearse
 from cell.report import write_report
-from cell.suitability import check_cell
+from cell.suitability import MAX_SCALE, check_cell
 from cell_core.bundle import MANIFEST, load_bundle, write_parts
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
@@ -142,10 +142,10 @@ def _analyse(order: Order) -> list[Part]:
 def _taught_width(recipe: Recipe, parts: Sequence[Part], cell: Vantage) -> float:
     """Of the widths of table that the pictures show, the nearest to the cell's, m."""
     low, high = (recipe_vantage(recipe, parts, cell, end).view_width for end in (0, 1))
-    if not low <= cell.view_width <= high:
+    if not low / MAX_SCALE <= cell.view_width <= high * MAX_SCALE:
         progress(
             f"The recipe shows {low * 1000:.0f} to {high * 1000:.0f} mm of table across, but this "
-            f"cell's camera sees {cell.view_width * 1000:.0f} mm, so it may refuse the bundle. "
+            f"cell's camera sees {cell.view_width * 1000:.0f} mm, so it will refuse the bundle. "
             "To pick with it, change the recipe's camera.distance."
         )
     return min(max(cell.view_width, low), high)

@@ -11,7 +11,6 @@ from cell_core.parts import Mesh, Part
 from cell_geometry.vantage import Vantage
 from cell_teach.synthetic.appearance import Surfaces, random_light
 from cell_teach.synthetic.chance import whole_between
-from cell_teach.synthetic.gravity import Gravity
 from cell_teach.synthetic.labels import Label, Labeller
 from cell_teach.synthetic.layouts import Layout
 from cell_teach.synthetic.library import load_library
@@ -62,7 +61,12 @@ class ImageGenerator:
         self._layout = Layout(stock, recipe, self._unit)
         self._surfaces = Surfaces(recipe.surfaces, load_library(recipe.surfaces), rng)
         self._labeller = Labeller(parts, recipe.labels)
-        self._gravity = Gravity(parts, recipe.gravity) if recipe.gravity else None
+        self._gravity = None
+        if recipe.gravity:
+            # Imported here, so that only recipes that drop wait for PyBullet and trimesh to load.
+            from cell_teach.synthetic.gravity import Gravity
+
+            self._gravity = Gravity(parts, recipe.gravity)
         self._ground_mesh = len(stock.shapes)
         meshes = [*(shape.mesh for shape in stock.shapes), GROUND]
         self._painter = painter(meshes, self._surfaces.textures)
