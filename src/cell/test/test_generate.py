@@ -93,9 +93,8 @@ def test_yolo_and_coco_agree_with_each_other_and_with_the_images(dataset):
         assert len(coco.anns) > count
         for image in coco.imgs.values():
             size = image["width"], image["height"]
-            with PIL.Image.open(dataset / description[split] / image["file_name"]) as stored:
-                assert stored.size == size
-                assert len(stored.getbands()) == description["channels"] == 4
+            stored = cv2.imread(dataset / description[split] / image["file_name"], -1)
+            assert stored.shape == (*size[::-1], description["channels"])
             labels = (dataset / "labels" / split / image["file_name"]).with_suffix(".txt")
             rows = np.array(labels.read_text().split(), float).reshape(-1, 5)
             assert ((rows[:, 1:] >= 0) & (rows[:, 1:] <= 1)).all()
@@ -156,10 +155,10 @@ def test_depth_is_where_a_ray_meets_the_model_or_the_table(dataset, views):
             assert len(which) >= 0.98 * seen.sum() - 1
 
         assert np.array_equal(cv2.imread(dataset / "depth" / "train" / f"{stem}.png", -1), counts)
-        four = np.array(PIL.Image.open(dataset / "images" / "train" / f"{stem}.tif"))
+        four = cv2.imread(dataset / "images" / "train" / f"{stem}.tif", cv2.IMREAD_UNCHANGED)
         assert np.corrcoef(four[..., 3].ravel(), depth.ravel())[0, 1] < -0.999
         colour = np.array(PIL.Image.open(scene / "rgb" / f"{stem}.jpg"), int)
-        assert np.abs(four[..., :3] - colour).mean() < 8
+        assert np.abs(four[..., 2::-1] - colour).mean() < 8
     assert len(on_parts) > 1000
     assert np.quantile(on_parts, 0.99) < 0.1
     assert max(on_table) < 0.1

@@ -1,10 +1,12 @@
 """A picture's image files."""
 
+import io
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from cell_core.arrays import Floats
@@ -40,9 +42,14 @@ def write_image(folder: Path, split: str, stem: str, sample: Sample, image: Imag
     counts = depth_counts(sample.depth, image.depth_step)
     save_lossless(folder / "depth" / split / f"{stem}.png", counts)
     grey = _nearness(counts)
-    # OpenCV takes blue first, and stores red first.
-    pixels = grey if image.channels == "depth" else np.dstack([sample.image[..., ::-1], grey])
-    save_lossless(path, pixels)
+    if image.channels == "depth":
+        save_lossless(path, grey)
+    else:
+        # Not RGBA, because readers multiply the colours by a channel that is marked as alpha.
+        pixels, encoded = np.dstack([sample.image, grey]).tobytes(), io.BytesIO()
+        four = PIL.Image.frombytes("RGBX", grey.shape[::-1], pixels)
+        four.save(encoded, "TIFF", compression="tiff_lzw")
+        save(path, encoded.getvalue())
     return path.name
 
 
