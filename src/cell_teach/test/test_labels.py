@@ -127,6 +127,14 @@ def test_the_validation_split_is_taken_unless_another_is_asked_for(save):
         read_labels(folder, "test")
 
 
+def test_a_folder_that_stands_in_for_a_missing_split_is_named(save):
+    folder = save(flat() | {"data.yaml": "val: valid/images\n" + YAML_NAMES})
+    (note,) = read_labels(folder).notes
+    assert "no 'valid/images', so my set/images is scored" in note
+    save({"data.yaml": f"val: {folder.absolute() / 'images'}\n" + YAML_NAMES})
+    assert read_labels(folder).notes == []
+
+
 def test_files_without_a_partner_are_named(save):
     read = read_labels(save(flat() | {"images/c.png": PHOTO, "labels/d.txt": LINE}))
     assert contents(read)[-1] == ("c.png", [])
@@ -175,6 +183,7 @@ FAULTS = [
     (with_coco(coco(category_id=3)), "annotations.0: no category has the id 3"),
     (with_coco(coco(angle_deg=3)), "annotations.0: a pose takes both"),
     (with_coco(coco().replace('"id": 10', '"id": 9')), "2 images have the id 9"),
+    (with_coco(coco().replace("b.jpeg", "gone/a 1.JPG")), "images 9 .* and 10 .* both lead to"),
     (with_coco(coco("x")), "image 9 is 'xa 1.JPG', which is not there"),
     (with_coco(coco()) | {"b.jpeg": jpeg(orientation=6)}, "b.jpeg is 100 x 200.*EXIF"),
     (with_coco(coco()) | {"b.jpeg": jpeg((20, 10))}, "b.jpeg is 20 x 10, but"),

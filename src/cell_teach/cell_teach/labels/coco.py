@@ -90,6 +90,13 @@ def read_coco(path: Path) -> LabelSet:
         Photo(_find(path, each, folders), tuple(annotations[each.id]), (each.width, each.height))
         for each in ordered
     ]
+    owners: dict[Path, _Image] = {}
+    for image, photo in zip(ordered, photos, strict=True):
+        if (first := owners.setdefault(photo.path, image)) is not image:
+            raise UserError(
+                f"{path}: images {first.id} ('{first.file_name}') and {image.id} "
+                f"('{image.file_name}') both lead to {photo.path}. Give each its own photo."
+            )
     return LabelSet(photos, [])
 
 

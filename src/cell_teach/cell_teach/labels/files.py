@@ -37,7 +37,7 @@ def locate(written: str, folders: Sequence[Path]) -> Path | None:
     Exports keep the paths of the machine that made them, such as `C:\\data\\images\\1.jpg` or
     `../valid/images`, so the answer is the longest end of the path that one of the folders holds.
     """
-    steps = PurePosixPath(written.replace("\\", "/")).parts
+    steps = _steps(written)
     candidates = (
         folder.joinpath(*steps[first:]) for first in range(len(steps) or 1) for folder in folders
     )
@@ -47,9 +47,19 @@ def locate(written: str, folders: Sequence[Path]) -> Path | None:
         raise UserError(f"Cannot read {error.filename!s:.200}: {error.strerror}.") from error
 
 
+def is_whole(written: str, found: Path) -> bool:
+    """Whether `locate` found it without dropping any of its names."""
+    names = tuple(step for step in _steps(written) if step != "..")
+    return not names or found.parts[-len(names) :] == names
+
+
 def some_of(items: Sequence[object]) -> str:
     shown, rest = ", ".join(map(str, items[:NAMES_SHOWN])), len(items) - NAMES_SHOWN
     return f"{shown} and {rest} more" if rest > 0 else shown
+
+
+def _steps(written: str) -> tuple[str, ...]:
+    return PurePosixPath(written.replace("\\", "/")).parts
 
 
 def _walk(folder: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from cell_core.documents import explain, load_yaml
 from cell_core.errors import UserError
 from cell_core.photos import list_files
-from cell_teach.labels.files import find_photos, locate, read_text, some_of
+from cell_teach.labels.files import find_photos, is_whole, locate, read_text, some_of
 from cell_teach.labels.model import Annotation, Box, LabelSet, Photo
 
 SPLITS = ("val", "test", "train")
@@ -68,16 +68,18 @@ def read_description(path: Path, split: str | None) -> LabelSet:
     root = locate(description.path or "", [path.parent])
     folders = [root, path.parent] if root else [path.parent]
     paths: list[Path] = []
+    notes = [f"Only the {split} photos of {path} are scored."] if len(present) > 1 else []
     for entry in getattr(description, split):
         found = locate(entry, folders)
         if found is None:
             raise UserError(
                 f"{path}: there is no '{entry}' for {split}. Correct it, or choose another --split."
             )
+        if not is_whole(entry, found):
+            notes.append(f"{path}: there is no '{entry}', so {found} is scored in its place.")
         paths += find_photos(found) if found.is_dir() else _listed(found, folders)
     labels = _read(paths, description.names, keypoints=description.kpt_shape is not None)
-    chosen = [f"Only the {split} photos of {path} are scored."] if len(present) > 1 else []
-    return LabelSet(labels.photos, chosen + labels.notes)
+    return LabelSet(labels.photos, notes + labels.notes)
 
 
 def _listed(path: Path, folders: Sequence[Path]) -> list[Path]:
