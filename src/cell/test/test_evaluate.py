@@ -151,6 +151,16 @@ def test_photos_with_no_part_count_as_false_alarms_and_not_in_the_precision(data
     assert cell(*evaluating(*options[3:], "--recall", 1))["no_part"]["used"] is None
 
 
+def test_unknown_photos_within_a_folder_of_labels_stay_out_of_the_precision(data, cell):
+    Path("set/others").mkdir(parents=True)
+    for name in ("a.png", "others/b.png"):
+        shutil.copy("a.png", Path("set", name))
+    Path("set/classes.txt").write_text("bracket")
+    Path("set/a.txt").write_text("0 0.5 0.5 0.1 0.1")
+    figures = cell("evaluate", DEMO_BUNDLE, "set", "--unknown", "set/others", "--pictures", 0)
+    assert (figures["photos"], figures["no_part"]["photos"]) == (1, 1)
+
+
 def test_the_reality_gap_needs_no_pytorch(data):
     script = "import sys, cell.cli; sys.modules['torch'] = None; sys.exit(cell.cli.main())"
     command = [sys.executable, "-c", script, *evaluating("--pictures", "4", "--json")]

@@ -62,7 +62,7 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
     classes = Classes(bundle.parts, order.merges)
     labels = read_labels(order.data, order.split)
     notes = labels.notes + classes.check(labels.photos)
-    unknown = _other_photos(order.unknown, labels.photos) if order.unknown else []
+    known, unknown = _apart(labels.photos, order.unknown)
     for note in notes:
         progress(note)
 
@@ -73,7 +73,7 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
 
         samples = generated_samples(bundle, order.pictures)
         generated = _examine(bundle, samples, order.pictures, "Generated pictures")
-    photos, labelled = labels.photos + unknown, len(labels.photos)
+    photos, labelled = known + unknown, len(known)
     seen = _examine(bundle, photos, len(photos), "Photos")
     scored = Examination(seen.images[:labelled], seen.readings)
     return Evaluation(
@@ -91,10 +91,14 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
     )
 
 
-def _other_photos(folder: Path, labelled: Sequence[Photo]) -> list[Photo]:
-    """The folder may lie within the labelled one, and no photo must count twice."""
-    taken = {photo.path.resolve() for photo in labelled}
-    return [Photo(path) for path in find_photos(folder) if path.resolve() not in taken]
+def _apart(labelled: list[Photo], unknown: Path | None) -> tuple[list[Photo], list[Photo]]:
+    """The labelled photos and the unknown ones. Of a photo that is both, its boxes decide."""
+    if unknown is None:
+        return labelled, []
+    others = {path.resolve(): Photo(path) for path in find_photos(unknown)}
+    known = [each for each in labelled if each.annotations or each.path.resolve() not in others]
+    taken = {photo.path.resolve() for photo in known}
+    return known, [photo for path, photo in others.items() if path not in taken]
 
 
 def _examine(
