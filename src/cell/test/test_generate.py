@@ -17,6 +17,7 @@ from pycocotools.coco import COCO
 
 from cell.cli import main
 from cell.resources import DEMO_BUNDLE, DEMO_CAD, PICTURE_RECIPES
+from cell_core.errors import UserError
 from cell_core.recipes import shipped_recipes
 from cell_teach import jobs
 from cell_teach.synthetic import appearance
@@ -232,6 +233,22 @@ def test_an_interrupted_dataset_leaves_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_is_saved_during_a_run_is_kept_and_so_is_the_dataset(tmp_path):
+    def run():
+        with filling(tmp_path) as folder:
+            (folder / "data.yaml").write_text("generated")
+            (tmp_path / "data.yaml").write_text("mine")
+
+    with pytest.raises(UserError, match="appeared during the run"):
+        run()
+    with pytest.raises(UserError, match="still going, or was killed"):
+        run()
+    assert contents(tmp_path) == {
+        Path("data.yaml"): b"mine",
+        Path("unfinished/data.yaml"): b"generated",
+    }
 
 
 def test_the_benchmark_gives_both_renderers_the_same_scenes(monkeypatch, capsys):
