@@ -1,7 +1,6 @@
 """Checks the arguments of the launch file and of `cell up`, and fills in their defaults."""
 
 import math
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
 from cell_core.config import CellConfig, Mode, read_mode
 from cell_core.errors import UserError
-from cell_core.files import check_place
+from cell_core.files import check_place, expanded
 from cell_motion.moveit import installation as moveit
 from cell_sim.gazebo.installation import check_gazebo
 
@@ -169,7 +168,7 @@ def _flag(text: Mapping[str, str], name: str) -> bool:
 
 
 def _absolute(text: str) -> Path:
-    return Path(os.path.expanduser(text)).resolve()  # noqa: PTH111 (Path raises for an unknown user)
+    return expanded(text).resolve()
 
 
 def _output_file(text: str) -> Path | None:

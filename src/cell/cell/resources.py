@@ -5,6 +5,7 @@ from pathlib import Path
 from cell.environment import CONFIG_FOLDER
 from cell_core.config.arm import FAMILIES
 from cell_core.errors import UserError
+from cell_core.files import expanded
 
 DEFAULT_CONFIG = CONFIG_FOLDER / "fixed_camera.yaml"
 RECIPES = CONFIG_FOLDER / "recipes"
@@ -18,7 +19,7 @@ def config_path(name_or_path: str | Path) -> Path:
     """A cell file, given by its path or as the name of a shipped one such as ``wrist_camera``."""
     if name_or_path == "":
         return DEFAULT_CONFIG
-    path = Path(name_or_path).expanduser()
+    path = expanded(name_or_path)
     if path.is_file():
         return path.resolve()
     shipped = {file.stem: file for file in sorted(CONFIG_FOLDER.glob("*.yaml"))}

@@ -194,6 +194,9 @@ def test_depth_alone_from_a_cad_file(tmp_path, monkeypatch, capsys):
     ("arguments", "message"),
     [
         ("--recipe theses", "no recipe .* thesis"),
+        ("--recipe ~no-one/x", "no recipe .*~no-one/x"),
+        ("--config ~no-one/x", "~no-one/x"),
+        ("--set surfaces.photos.folder=~no-one", "Cannot read .*~no-one"),
         ("--images 2000000", "between 1 and"),
         ("--set grid.sice=3", "did you mean 'size'"),
         ("--set grid.size=11", "grid.size: .* 10"),
@@ -264,6 +267,12 @@ def test_teaching_refuses_depth(tmp_path, capsys):
     command = ["teach", str(DEMO_CAD / "cleat.stl"), "--out", str(tmp_path / "parts")]
     assert main([*command, "--recipe", "thesis", "--set", "image.channels=rgbd"]) == 2
     assert "image.channels" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["cell #2", "[old] cell", "a: b", "null"])
+def test_a_folder_in_a_change_is_taken_as_typed(name):
+    recipe = load_recipe("default", PICTURE_RECIPES, [f"surfaces.photos.folder={name}"])
+    assert recipe.surfaces.photos.folder == Path.cwd() / name
 
 
 def test_every_shipped_recipe_loads_and_the_default_is_the_models():

@@ -8,6 +8,11 @@ from pathlib import Path
 from cell_core.errors import UserError
 
 
+def expanded(text: str) -> Path:
+    """With its `~` replaced. `Path.expanduser` would raise for a user who does not exist."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def check_place(path: Path) -> None:
     if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise UserError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from cell_core.documents import SectionT, load_yaml, parse_yaml, validate
 from cell_core.errors import UserError
+from cell_core.files import expanded
 
 FOLDER_KEY = "folder"
 """Its value is a path: from the file that holds it, or in a change from the caller's directory."""
@@ -34,8 +35,11 @@ def read_recipe(
         keys, equals, text = change.partition("=")
         if not equals:
             raise UserError(f"'{change}' has no value. Write it as section.key=value.")
-        value = parse_yaml(text, f"'{change}'")
-        for key in reversed(keys.strip().split(".")):
+        *sections, last = keys.strip().split(".")
+        # A path is no YAML, which would cut "cell #2" short.
+        is_path = last == FOLDER_KEY and ".".join(sections) in with_folders
+        value: Any = text if is_path else parse_yaml(text, f"'{change}'")
+        for key in reversed([*sections, last]):
             value = {key: value}
         _anchor(value, with_folders, Path.cwd())
         values = _merge(values, value)
@@ -43,7 +47,7 @@ def read_recipe(
 
 
 def _find(name: str, shipped: Path, beside: Path) -> Path:
-    path, known = beside / Path(name).expanduser(), shipped_recipes(shipped)
+    path, known = beside / expanded(name), shipped_recipes(shipped)
     if not path.is_file() and name not in known:
         raise UserError(
             f"There is no recipe {path.absolute()}. Give a YAML file, or one of {', '.join(known)}."
@@ -70,7 +74,7 @@ def _anchor(values: Any, sections: Sequence[str], beside: Path) -> None:
         for key in keys.split("."):
             section = section.get(key) if isinstance(section, dict) else None
         if isinstance(section, dict) and isinstance(section.get(FOLDER_KEY), str):
-            section[FOLDER_KEY] = str(beside / Path(section[FOLDER_KEY]).expanduser())
+            section[FOLDER_KEY] = str(beside / expanded(section[FOLDER_KEY]))
 
 
 def _merge(base: Any, over: Any) -> Any:
