@@ -6,6 +6,7 @@ import shlex
 import signal
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from bootstrap import packages, workspace
 from bootstrap.layout import ROOT, Layout, find_layout
@@ -41,6 +42,8 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"train", "learn", "cluster", "dev"}
         case ["teach", *_] | ["bench", "perception", *_]:
             return {"train"}
+        case ["evaluate", *rest] if "--pictures=0" in rest or ("--pictures", "0") in pairwise(rest):
+            return set()
         case ["evaluate" | "generate", *_] | ["bench", "generate", *_]:
             return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):

@@ -161,10 +161,18 @@ def test_unknown_photos_within_a_folder_of_labels_stay_out_of_the_precision(data
     assert (figures["photos"], figures["no_part"]["photos"]) == (1, 1)
 
 
+def figures_without(module, *options):
+    script = f"import sys, cell.cli; sys.modules['{module}'] = None; sys.exit(cell.cli.main())"
+    command = [sys.executable, "-c", script, *evaluating(*options, "--json")]
+    return json.loads(subprocess.check_output(command))
+
+
+def test_photos_alone_need_no_opengl(data):
+    assert figures_without("moderngl")["reality_gap"] is None
+
+
 def test_the_reality_gap_needs_no_pytorch(data):
-    script = "import sys, cell.cli; sys.modules['torch'] = None; sys.exit(cell.cli.main())"
-    command = [sys.executable, "-c", script, *evaluating("--pictures", "4", "--json")]
-    figures = json.loads(subprocess.check_output(command))
+    figures = figures_without("torch", "--pictures", "4")
     gap, angles = figures["reality_gap"], figures["orientation"]["generated"]
     assert gap["generated_map50"] > 0.85
     assert gap["map50"] == pytest.approx(gap["generated_map50"] - figures["map50"])
