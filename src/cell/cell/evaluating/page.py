@@ -3,15 +3,12 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
-
-import cv2
 
 from cell.evaluating.summary import Figures
 from cell.pages import render
 from cell_core.arrays import Image
 from cell_core.files import write_atomically
-from cell_core.photos import read_photo
+from cell_core.photos import read_photo, rescaled
 
 THUMBNAIL_SIZE = (480, 360)
 
@@ -38,5 +35,4 @@ def threshold_text(threshold: float) -> str:
 def _thumbnail(photo: Image) -> Thumbnail:
     height, width = photo.shape[:2]
     scale = min(THUMBNAIL_SIZE[0] / width, THUMBNAIL_SIZE[1] / height)
-    size = math.ceil(width * scale), math.ceil(height * scale)
-    return Thumbnail(cast(Image, cv2.resize(photo, size, interpolation=cv2.INTER_AREA)), scale)
+    return Thumbnail(rescaled(photo, scale), scale)

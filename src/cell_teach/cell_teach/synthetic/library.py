@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
-
-import cv2
 
 from cell_core.arrays import Image
 from cell_core.errors import UserError
-from cell_core.photos import SUFFIXES, list_files, read_photo
+from cell_core.photos import SUFFIXES, list_files, read_photo, rescaled
 from cell_teach.synthetic.recipe import FolderSettings, SurfaceSettings
 
 # Every process holds all of them, so their number and their longer side are limited.
@@ -45,6 +42,4 @@ def _files(settings: FolderSettings | None, limit: int) -> list[Path]:
 
 def _shrunk(path: Path, side: int) -> Image:
     photo = read_photo(path)
-    scale = min(1.0, side / max(photo.shape[:2]))
-    height, width = (max(1, round(scale * length)) for length in photo.shape[:2])
-    return cast(Image, cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA))
+    return rescaled(photo, min(1.0, side / max(photo.shape[:2])))
