@@ -4,9 +4,7 @@ import io
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import cast
 
-import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
@@ -39,11 +37,6 @@ def decode_photo(encoded: bytes, name: str) -> Image:
         paper = PIL.Image.new("RGBA", photo.size, "white")
         photo = PIL.Image.alpha_composite(paper, photo.convert("RGBA"))
     return np.array(photo.convert("RGB"))
-
-
-def rescaled(photo: Image, scale: float) -> Image:
-    height, width = (max(1, round(scale * length)) for length in photo.shape[:2])
-    return cast(Image, cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA))
 
 
 def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:

@@ -8,7 +8,8 @@ from cell.evaluating.summary import Figures
 from cell.pages import render
 from cell_core.arrays import Image
 from cell_core.files import write_atomically
-from cell_core.photos import read_photo, rescaled
+from cell_core.photos import read_photo
+from cell_teach.rescaling import rescaled
 
 THUMBNAIL_SIZE = (480, 360)
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from cell_core.arrays import Image
 from cell_core.errors import UserError
-from cell_core.photos import SUFFIXES, list_files, read_photo, rescaled
+from cell_core.photos import SUFFIXES, list_files, read_photo
+from cell_teach.rescaling import rescaled
 from cell_teach.synthetic.recipe import FolderSettings, SurfaceSettings
 
 # Every process holds all of them, so their number and their longer side are limited.
