@@ -8,9 +8,9 @@ from pathlib import Path
 from cell_core.errors import UserError
 
 
-def expanded(text: str) -> Path:
+def expanded(path: str | Path) -> Path:
     """With its `~` replaced. `Path.expanduser` would raise for a user who does not exist."""
-    return Path(os.path.expanduser(text))  # noqa: PTH111
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def check_place(path: Path) -> None:
