@@ -13,7 +13,8 @@ from cell_core.parts import Part
 from cell_geometry.vantage import Vantage
 from cell_orientation.estimator import pose_classes
 from cell_teach.labels.model import Annotation, Pose, Sample
-from cell_teach.synthetic.generator import ImageGenerator, Label
+from cell_teach.synthetic.generator import ImageGenerator
+from cell_teach.synthetic.labels import Label
 from cell_teach.synthetic.recipe import Recipe
 from cell_teach.synthetic.stock import NO_POSE
 

@@ -22,8 +22,6 @@ from cell_teach.synthetic.silhouettes import Silhouette, silhouette
 from cell_teach.synthetic.stock import Item, Stock, part_lengths
 from cell_teach.synthetic.viewpoints import Viewpoint, anywhere, near_cell
 
-__all__ = ["ImageGenerator", "Label", "PainterFactory", "Sample"]
-
 PainterFactory = Callable[[Sequence[Mesh], Sequence[Image]], Painter]
 
 GROUND = Mesh(

@@ -18,7 +18,7 @@ from cell_core.parts import Part
 from cell_detection.detector import PADDING_GREY
 from cell_geometry.vantage import Vantage
 from cell_teach.synthetic.dataset import Dataset
-from cell_teach.synthetic.generator import Label
+from cell_teach.synthetic.labels import Label
 from cell_teach.training.backbone import Backbone
 from cell_teach.training.loop import Lesson, augment, export_onnx
 from cell_teach.ultralytics_api import get_cfg, tasks

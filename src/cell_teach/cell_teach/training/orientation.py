@@ -15,7 +15,7 @@ from cell_core.parts import Part
 from cell_orientation.crops import crop, turning
 from cell_orientation.estimator import ANGLE_BINS, BIN_ANGLES, pose_classes
 from cell_teach.synthetic.dataset import Dataset
-from cell_teach.synthetic.generator import Label
+from cell_teach.synthetic.labels import Label
 from cell_teach.training.backbone import Backbone
 from cell_teach.training.loop import Lesson, augment, export_onnx
 
