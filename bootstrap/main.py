@@ -6,6 +6,7 @@ import shlex
 import signal
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from bootstrap import packages, workspace
 from bootstrap.layout import ROOT, Layout, find_layout
@@ -13,6 +14,7 @@ from bootstrap.steps import SetupError, Step, complete, digest, say
 from bootstrap.variables import variables
 
 OPTIONAL_GROUPS = {
+    "render": "the renderer",
     "train": "the training libraries",
     "learn": "the reinforcement-learning libraries",
     "cluster": "Ray",
@@ -40,6 +42,10 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"train", "learn", "cluster", "dev"}
         case ["teach", *_] | ["bench", "perception", *_]:
             return {"train"}
+        case ["evaluate", *rest] if "--pictures=0" in rest or ("--pictures", "0") in pairwise(rest):
+            return set()
+        case ["evaluate" | "generate", *_] | ["bench", "generate", *_]:
+            return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
             return {"learn", "cluster"}
         case ["train" | "report", *_]:

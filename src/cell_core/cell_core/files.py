@@ -8,11 +8,28 @@ from pathlib import Path
 from cell_core.errors import UserError
 
 
+def expanded(path: str | Path) -> Path:
+    """With its `~` replaced. `Path.expanduser` would raise for a user who does not exist."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def check_place(path: Path) -> None:
     if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise UserError(
             f"Cannot write {path}. Name a file in a folder that exists, and that you may write to."
         )
+
+
+def destination(given: Path | None, default: str, *, overwrite: bool) -> Path:
+    """Where a result goes. If the user named no file, the default is numbered until it is new."""
+    out, number = given or Path(default), 1
+    while out.exists() and not overwrite:
+        if given:
+            raise UserError(f"{out} exists. Add --overwrite, or choose another --out.")
+        number += 1
+        out = Path(default).with_stem(f"{Path(default).stem}-{number}")
+    check_place(out)
+    return out.resolve()
 
 
 @contextmanager

@@ -15,6 +15,17 @@ class Detection:
     box: Floats
     """Left, top, right and bottom, in pixels."""
 
+    @property
+    def corner_box(self) -> Floats:
+        """Counted from the image's corner as label files do, not from its first pixel's centre."""
+        return self.box + 0.5
+
+
+def as_bbox(corner_box: Floats) -> list[float]:
+    """x, y, width and height, to a tenth of a pixel."""
+    left, top, right, bottom = corner_box.tolist()
+    return [round(value, 1) for value in (left, top, right - left, bottom - top)]
+
 
 @dataclass(frozen=True)
 class Guess:
