@@ -1,6 +1,6 @@
 # Push a block to a goal on the table. It must still be there at the last step.
 environment: {id: FetchPush-v4}
-steps: 300000
+steps: 200000
 replay:
   # As for the Panda, but the scene is alike on both sides of y = 0.749 m.
   mirror:

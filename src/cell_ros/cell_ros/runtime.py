@@ -190,7 +190,7 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
                 status = _report(error)
                 os.write(request_exit, b"\0")
     closer.join()
-    executor.shutdown()
+    executor.shutdown(timeout_sec=0)  # a callback that still awaits will never be resumed
     return status
 
 

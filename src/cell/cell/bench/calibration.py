@@ -15,6 +15,7 @@ from cell.calibrating.session import Session
 from cell_core.arrays import Floats
 from cell_core.camera import Intrinsics, View
 from cell_core.config import CellConfig, Lens
+from cell_core.files import expanded
 from cell_geometry.kinematics import Kinematics
 from cell_localization.calibration.accuracy import pixels_of_pick_region
 from cell_localization.calibration.board import Board, camera_matrix
@@ -41,7 +42,7 @@ def measure(actual: CellConfig, seed: int, out: Path | None = None) -> dict[str,
     guess = _misjudged(actual, random)
     with ExitStack() as stack:
         out = out or Path(stack.enter_context(tempfile.TemporaryDirectory())) / "calibration.yaml"
-        session = Session("camera", out.expanduser().resolve(), guess)
+        session = Session("camera", expanded(out).resolve(), guess)
         shots, lens, seconds = collect(actual, guess, seed, random)
         calibration = session.finish(session.record(shots)).calibration
 

@@ -12,7 +12,7 @@ from cell.resources import config_path
 from cell_core.config import load_config
 from cell_core.config.calibration import BoardConfig
 from cell_core.errors import UserError
-from cell_core.files import check_place, write_atomically
+from cell_core.files import check_place, expanded, write_atomically
 from cell_core.poses import quaternion_of
 from cell_localization.calibration.board import Board
 from cell_localization.calibration.sheet import draw_sheet
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Result:
-    out: Path = arguments.out.expanduser().resolve()
+    out: Path = expanded(arguments.out).resolve()
     if arguments.step == "board":
         return _board(arguments, out)
     outcome = _recorded(arguments, out) if arguments.folder else _live(arguments, out)
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> Result:
 
 
 def _recorded(arguments: argparse.Namespace, out: Path) -> Outcome:
-    recording = Recording(arguments.folder.expanduser().resolve())
+    recording = Recording(expanded(arguments.folder).resolve())
     if arguments.step and recording.step not in (None, arguments.step):
         raise UserError(f"{recording.folder} holds data for the {recording.step} step. Name that.")
     own = recording.folder / CELL_FILE

@@ -11,6 +11,7 @@ from cell.commands import Result
 from cell.resources import DEFAULT_CONFIG, config_path
 from cell_core.config import load_config
 from cell_core.errors import UserError
+from cell_core.files import expanded
 from cell_geometry.cad.analysis import examine
 from cell_geometry.cad.picture import draw
 from cell_geometry.cad.summary import as_json, as_text
@@ -38,12 +39,12 @@ def run(arguments: argparse.Namespace) -> Result:
             f"The picture is a PNG file, so give --picture a name like {asked.stem}.png."
         )
     config = load_config(config_path(arguments.config))
-    analysis = examine(arguments.cad.expanduser(), config, arguments.units)
+    analysis = examine(expanded(arguments.cad), config, arguments.units)
 
     png = io.BytesIO()
     PIL.Image.fromarray(draw(analysis.part, config.tool)).save(png, "PNG")
     try:
-        picture = asked.expanduser() if asked else _free_name(analysis.part.name, png.getvalue())
+        picture = expanded(asked) if asked else _free_name(analysis.part.name, png.getvalue())
         picture.write_bytes(png.getvalue())
     except OSError as error:
         raise UserError(

@@ -28,7 +28,8 @@ def check_signals(config: CellConfig, found: Survey) -> Iterator[Finding]:
         yield error(
             "topics",
             f"{arm.topic} has the joints {', '.join(names)}, not those of a {config.arm.model}.",
-            "Correct arm.model, and start the driver with no joint prefix.",
+            f"If those are a gripper's: {ARM_FIX} Otherwise correct arm.model, and start the "
+            "driver with no joint prefix.",
         )
     else:
         yield from _check_stream(arm, ARM_FIX, MAX_AGE)

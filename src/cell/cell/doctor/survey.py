@@ -29,7 +29,7 @@ from cell_ros.probe import Heard, Listener, read_parameters
 from cell_ros.runtime import driver_name
 
 # Wall seconds.
-FIRST_MESSAGE = 5.0
+FIRST_MESSAGE = 10.0
 LISTENING = 2.0
 ANSWER = 3.0
 
@@ -92,9 +92,15 @@ def survey(client: Any, setup: Setup, config: CellConfig) -> Survey:
         "scaling": (Float64, driver(topics.UR_SPEED_SCALING), qos.SAMPLES),
     }
     listeners = {name: Listener(client, *what, now) for name, what in wanted.items()}
+
+    def both_heard() -> bool:
+        # A gripper's driver may share the arm's topic.
+        states = [state for _, state in listeners["joints"].received[-20:]]
+        arm = any(config.arm.joints[0] in state.name for state in states)
+        return arm and bool(listeners["image"].received)
+
     with suppress(Failure):
-        needed = [listeners[name] for name in ("joints", "image")]
-        wait_until(lambda: all(each.received for each in needed), FIRST_MESSAGE, "")
+        wait_until(both_heard, FIRST_MESSAGE, "")
     time.sleep(LISTENING)
     heard = {name: listener.finish() for name, listener in listeners.items()}
 

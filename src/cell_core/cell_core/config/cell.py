@@ -14,6 +14,7 @@ from cell_core.config.space import Area, Obstacle, Table, Target, Workspace
 from cell_core.config.tool import ToolConfig
 from cell_core.documents import Section, read_yaml
 from cell_core.errors import UserError
+from cell_core.files import expanded
 from cell_core.moves import TABLE
 from cell_core.poses import planar
 
@@ -142,7 +143,7 @@ def read_mode(text: str) -> Mode:
 def load_config(path: Path) -> CellConfig:
     config = read_yaml(path, CellConfig)
     if name := config.arm.factory_calibration:
-        found = str((path.parent / Path(name).expanduser()).resolve())
+        found = str((path.parent / expanded(name)).resolve())
         arm = config.arm.model_copy(update={"factory_calibration": found})
         return config.model_copy(update={"arm": arm})
     return config

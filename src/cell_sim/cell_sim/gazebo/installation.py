@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cell_core.errors import UserError
+from cell_core.files import expanded
 
 VARIABLE = "CELL_GAZEBO"
 PACKAGES = "gz-sim8 gz-sim8-python gz-math7-python protobuf mesalib"
@@ -19,7 +20,7 @@ _NEEDED = {
 def find_gazebo() -> Path:
     """The conda environment that holds Gazebo. Starts nothing."""
     named = os.environ.get(VARIABLE, "")
-    prefix = Path(named).expanduser().absolute()
+    prefix = expanded(named).absolute()
     missing = [name for name, pattern in _NEEDED.items() if not any(prefix.glob(pattern))]
     if not named:
         cause = f"{VARIABLE} does not say where Gazebo is"
