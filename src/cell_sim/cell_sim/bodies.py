@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from enum import IntFlag
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,8 @@ ROLLING_RESISTANCE = 0.0002
 STILL_SHIFT = 0.00005
 STILL_TURN = 0.002
 STILL_TIME = 0.1
+CHATTER_SHIFT, CHATTER_TURN, CHATTER_TIME = 0.0002, 0.02, 1.0
+"""Bullet can rock an object for ever, as it drops and finds a contact. Within these it is still."""
 LOST_HEIGHT = -1.0
 """An object that falls below this has left the cell."""
 
@@ -108,8 +111,8 @@ class LooseObject:
             | client.ACTIVATION_STATE_DISABLE_WAKEUP,
         )
         self.present = True
-        self._anchor = placement(np.eye(4))
-        self._still_for = 0.0
+        self._anchor = self._spot = placement(np.eye(4))
+        self._still_for = self._chattering_for = 0.0
 
     @property
     def still(self) -> bool:
@@ -127,6 +130,7 @@ class LooseObject:
         pose = world_from_mesh @ self._mesh_from_body
         self._anchor = placement(pose)
         client.resetBasePositionAndOrientation(self.body, *self._anchor)
+        self._chattering_for = 0.0
         self._set_still_for(STILL_TIME if resting else 0.0)
 
     def remove(self) -> None:
@@ -138,14 +142,19 @@ class LooseObject:
 
         Bullet keeps it awake regardless for as long as it is near the hand or a moving object.
         """
-        client = self._client
-        position, orientation = client.getBasePositionAndOrientation(self.body)
-        # Contacts make a resting object's velocity chatter, so go by how far it gets.
-        shift, turn = math.dist(position, self._anchor[0]), math.dist(orientation, self._anchor[1])
-        if position[2] < LOST_HEIGHT:
+        now = self._client.getBasePositionAndOrientation(self.body)
+        if now[0][2] < LOST_HEIGHT:
             self.remove()
-        elif shift > STILL_SHIFT or 2 * turn > STILL_TURN:
-            self._anchor = position, orientation
+            return
+        if self.still or _apart(now, self._spot, CHATTER_SHIFT, CHATTER_TURN):
+            self._spot, self._chattering_for = now, 0.0
+        self._chattering_for += elapsed
+        # Contacts make a resting object's velocity chatter, so go by how far it gets.
+        if self._chattering_for >= CHATTER_TIME:
+            self._anchor = now
+            self._set_still_for(STILL_TIME)
+        elif _apart(now, self._anchor, STILL_SHIFT, STILL_TURN):
+            self._anchor = now
             self._set_still_for(0.0)
         elif not self.still:
             self._set_still_for(self._still_for + elapsed)
@@ -156,6 +165,12 @@ class LooseObject:
         if self.still != was_still:
             state = client.ACTIVATION_STATE_SLEEP if self.still else client.ACTIVATION_STATE_WAKE_UP
             client.changeDynamics(self.body, -1, activationState=state)
+
+
+def _apart(now: Any, then: Any, shift: float, turn: float) -> bool:
+    """Of two positions with their quaternions, which Bullet may give with either sign."""
+    angle = 2 * min(math.dist(now[1], then[1]), math.dist([-each for each in now[1]], then[1]))
+    return math.dist(now[0], then[0]) > shift or angle > turn
 
 
 def mass_properties(mesh: Mesh, density: float) -> tuple[float, Floats, Floats]:

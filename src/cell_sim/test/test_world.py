@@ -9,9 +9,10 @@ import trimesh
 from cell_core.config import Obstacle
 from cell_core.errors import UserError
 from cell_core.parts import POINTING_DOWN, Mesh
-from cell_core.poses import from_rpy, planar
+from cell_core.poses import from_quaternion, from_rpy, planar
 from cell_core.protocols import Progress
 from cell_sim.bodies import mass_properties
+from cell_sim.bullet import placement
 from cell_sim.gripper_controller import Grip
 from cell_sim.scenes import make_scene
 from cell_sim.truth import read_truth, write_truth
@@ -90,6 +91,22 @@ def test_a_moved_part_comes_to_rest_and_does_not_creep(rig, name):
     rig.go(planar(0.4, 0.2, 0.3, 2) @ POINTING_DOWN)
     assert rig.error(shift @ rest)[0] < 0.2
     assert (rig.world.truth()[0].world_from_mesh == settled).all()
+
+
+@pytest.mark.parametrize(("creep", "rests"), [(0, True), (1e-5, False)])
+def test_a_part_that_only_chatters_comes_to_rest(rig, creep, rests):
+    rig.lay_out("block")
+    item, client = rig.world._objects[0], rig.world._client
+    item.put(item.pose, resting=False)
+    start = from_quaternion(*client.getBasePositionAndOrientation(item.body))
+    seen = []
+    for step in range(75):
+        rocked = start @ from_rpy((creep * step, 0, 0), (0.003 * (-1) ** step, 0, 0))
+        client.resetBasePositionAndOrientation(item.body, *placement(rocked))
+        item.watch(0.02)
+        seen.append(item.still)
+    assert not any(seen[:40])
+    assert any(seen) == rests
 
 
 def test_a_part_that_falls_off_the_table_leaves_the_cell(rig, tmp_path):
