@@ -24,6 +24,7 @@ from cell_ros.runtime import EXIT_DEADLINE
 
 START_TIMEOUT = 120.0
 POLL = 0.05
+LAST_WORDS = 2.0
 STOPS_FIRST = "motion"
 """It brakes the arm as it exits, for which it needs the drivers."""
 
@@ -106,7 +107,8 @@ def _stop(processes: dict[str, Process]) -> None:
 def _end(processes: list[Process]) -> None:
     for process in processes:
         process.terminate()
-    deadline = time.monotonic() + EXIT_DEADLINE
+    # A node that hangs ends itself first, and says where it hung.
+    deadline = time.monotonic() + EXIT_DEADLINE + LAST_WORDS
     for process in processes:
         try:
             process.wait(max(0.0, deadline - time.monotonic()))
