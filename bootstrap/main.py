@@ -40,7 +40,7 @@ def groups_needed(arguments: list[str]) -> set[str]:
     match arguments:
         case ["test", *_]:
             return {"train", "learn", "cluster", "dev"}
-        case ["teach", *_] | ["bench", "perception", *_]:
+        case ["teach" | "adapt", *_] | ["bench", "perception" | "teach", *_]:
             return {"train"}
         case ["evaluate", *rest] if "--pictures=0" in rest or ("--pictures", "0") in pairwise(rest):
             return set()

@@ -263,6 +263,19 @@ def test_the_benchmark_gives_both_renderers_the_same_scenes(monkeypatch, capsys)
     assert min(figures["images_per_s"], figures["peer_images_per_s"]) > 0
 
 
+def test_the_training_benchmark_runs_both_loops(capsys):
+    assert main(["bench", "teach", "--images", "8", "--seconds", "1", "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert min(figures["images_per_s"], figures["peer_images_per_s"]) > 0
+
+
+def test_resized_parts_are_refused_as_bop(tmp_path, capsys):
+    command = ["generate", str(DEMO_BUNDLE), "--out", str(tmp_path / "data"), "--format", "bop"]
+    assert main([*command, "--recipe", "free"]) == 2
+    assert "objects.length=null" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
 def test_teaching_refuses_depth(tmp_path, capsys):
     command = ["teach", str(DEMO_CAD / "cleat.stl"), "--out", str(tmp_path / "parts")]
     assert main([*command, "--recipe", "thesis", "--set", "image.channels=rgbd"]) == 2

@@ -21,9 +21,13 @@ MANIFEST = "bundle.json"
 GEOMETRY = "geometry.safetensors"
 DETECTOR = "detector.onnx"
 DETECTOR_WEIGHTS = "detector.safetensors"
+SECOND_OPINION = "second_opinion.onnx"
+SECOND_OPINION_WEIGHTS = "second_opinion.safetensors"
 ORIENTATION = "orientation.onnx"
 REPORT = "report.html"
-FILES = (MANIFEST, GEOMETRY, DETECTOR, DETECTOR_WEIGHTS, ORIENTATION, REPORT)
+DETECTOR_FILES = (DETECTOR, DETECTOR_WEIGHTS, SECOND_OPINION, SECOND_OPINION_WEIGHTS)
+"""Only the large detector has the last two."""
+FILES = (MANIFEST, GEOMETRY, *DETECTOR_FILES, ORIENTATION, REPORT)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Bundle:
     """The gripper that the grasps were made for."""
     record: dict[str, Any]
     """How it was taught: seed, settings and scores."""
+
+    @property
+    def has_large_detector(self) -> bool:
+        return (self.folder / SECOND_OPINION).exists()
 
 
 def write_parts(

@@ -12,10 +12,10 @@ import numpy as np
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import ORIENTATION, Bundle
+from cell_core.crops import crop
 from cell_core.networks import MAX_THREADS, Network
 from cell_core.parts import Part
 from cell_core.sightings import Detection, Guess, Orientation
-from cell_orientation.crops import crop
 
 ANGLE_BINS = 36
 BIN_ANGLES = np.arange(ANGLE_BINS) * math.tau / ANGLE_BINS

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cell_orientation.crops import crop, turning
+from cell_core.crops import crop, turning
 from cell_orientation.estimator import BIN_ANGLES, read_guesses
 
 

@@ -1,14 +1,25 @@
 """The folder in which a bundle is made, and from which an interrupted run goes on."""
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from cell_core.bundle import FILES, MANIFEST
 from cell_core.errors import UserError
+
+
+def fingerprint(files: Iterable[Path], settings: object) -> str:
+    """Equal for two runs if one can finish the other. The time allowed may differ."""
+    try:
+        states = [(path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return hashlib.sha256(json.dumps([states, settings]).encode()).hexdigest()
 
 
 class Draft:
@@ -24,6 +35,7 @@ class Draft:
         self._overwrite = overwrite
         self.bundle = self._folder / "bundle"
         self.pictures = self._folder / "pictures"
+        self.photos = self._folder / "photos"
         self.checkpoints = self._folder / "checkpoints"
 
         self._check_destination()
@@ -45,10 +57,10 @@ class Draft:
             self._lock = (self._folder / "lock").open("w")
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise UserError(f"Another `cell teach` is working in {self._folder}.") from error
+            raise UserError(f"Another command is working in {self._folder}.") from error
         except OSError as error:
             raise UserError(f"Cannot write {self._folder}: {error.strerror}.") from error
-        for folder in (self.bundle, self.pictures, self.checkpoints):
+        for folder in (self.bundle, self.pictures, self.photos, self.checkpoints):
             if folder.exists() and not self.resumed:
                 shutil.rmtree(folder)
             folder.mkdir(exist_ok=True)
@@ -69,6 +81,9 @@ class Draft:
         if self._out.exists():
             self._out.rename(self._folder / "replaced")
         self.bundle.rename(self._out)
+        self.discard()
+
+    def discard(self) -> None:
         shutil.rmtree(self._folder)
         self._lock.close()
 

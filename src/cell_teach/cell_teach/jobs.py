@@ -13,15 +13,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 
-from cell_core.parts import Part
-from cell_geometry.vantage import Vantage
+from cell_teach.adaptation.variants import PHOTO_SHARE, variant
+from cell_teach.course import Course, Timetable
 from cell_teach.draft import Draft
 from cell_teach.queues import in_order
+from cell_teach.synthetic.chance import happens
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.framing import fitted
 from cell_teach.synthetic.generator import ImageGenerator
-from cell_teach.synthetic.recipe import Recipe
 
 TaskT = TypeVar("TaskT")
 ResultT = TypeVar("ResultT")
@@ -30,7 +31,6 @@ CORES = len(os.sched_getaffinity(0))
 # Each holds its own OpenGL context and meshes.
 GENERATORS = min(CORES, 8)
 MAX_PICTURES = 20_000
-NETWORKS = ("detector", "orientation")
 # For each process of a crew: enough that none waits for another's slow task.
 TASKS_AHEAD = 4
 
@@ -78,15 +78,7 @@ def crew(
         yield lambda tasks: in_order(pool, _carry_out, tasks, ahead=TASKS_AHEAD * count)
 
 
-def generate(
-    parts: Sequence[Part],
-    vantage: Vantage,
-    recipe: Recipe,
-    draft: Draft,
-    seed: int,
-    seconds: float,
-    tick: Callable[[], None],
-) -> int:
+def generate(course: Course, draft: Draft, seconds: float, tick: Callable[[], None]) -> int:
     """Draw pictures for this long, and return how many there are."""
     dataset = Dataset(draft.pictures)
     if seconds > 0 or not dataset.numbers():
@@ -94,36 +86,22 @@ def generate(
         first = max(dataset.numbers(), default=-1) + 1
         with workers(count) as pool:
             shares = [range(first + index, MAX_PICTURES, count) for index in range(count)]
-            gather(
-                [
-                    pool.submit(_draw, parts, vantage, recipe, dataset, seed, share, deadline)
-                    for share in shares
-                ],
-                tick,
-            )
+            gather([pool.submit(_draw, course, dataset, each, deadline) for each in shares], tick)
     return len(dataset.numbers())
 
 
 def train_networks(
-    parts: Sequence[Part],
-    vantage: Vantage,
-    weights: Path,
-    draft: Draft,
-    seed: int,
-    seconds: float,
-    tick: Callable[[], None],
+    course: Course, draft: Draft, seconds: float, tick: Callable[[], None]
 ) -> dict[str, int]:
-    """Train and export both, side by side, and return the steps that each took.
+    """Train and export the course's networks, and return the steps that each took.
 
-    Two small networks on a core each get through more than one after the other on both.
+    Small networks on a core each get through more than one after the other on all.
     """
-    paths = (weights, draft.pictures, draft.checkpoints, draft.bundle)
-    deadline = time.monotonic() + seconds
-    with workers(len(NETWORKS)) as pool:
-        jobs = [
-            pool.submit(_train, name, parts, vantage, *paths, seed, deadline) for name in NETWORKS
-        ]
-        return dict(zip(NETWORKS, gather(jobs, tick), strict=True))
+    paths = (draft.pictures, draft.checkpoints, draft.bundle)
+    deadline, timetables = time.monotonic() + seconds, course.timetables
+    with workers(len(timetables)) as pool:
+        jobs = [pool.submit(_train, course, each, *paths, deadline) for each in timetables]
+        return {name: steps for taken in gather(jobs, tick) for name, steps in taken.items()}
 
 
 def _start_worker(all_ready: Barrier) -> None:
@@ -153,48 +131,42 @@ def _carry_out(task: object) -> Any:
     return _hand(task)
 
 
-def _draw(
-    parts: Sequence[Part],
-    vantage: Vantage,
-    recipe: Recipe,
-    dataset: Dataset,
-    seed: int,
-    numbers: range,
-    deadline: float,
-) -> None:
-    generator = ImageGenerator(parts, vantage, seed, recipe)
+def _draw(course: Course, dataset: Dataset, numbers: range, deadline: float) -> None:
+    recipe, vantage = course.recipe, course.vantage
+    generator = ImageGenerator(course.parts, vantage, course.seed, recipe)
     for number in numbers:
-        dataset.write(number, *fitted(recipe, vantage, *generator.picture(number)))
+        rng = np.random.default_rng([number, course.seed])
+        if course.photos and happens(rng, PHOTO_SHARE):
+            dataset.write(number, *variant(rng, course.photos, vantage))
+        else:
+            dataset.write(number, *fitted(recipe, vantage, *generator.picture(number)))
         if time.monotonic() > deadline:
             break
 
 
 def _train(
-    name: str,
-    parts: Sequence[Part],
-    vantage: Vantage,
-    weights: Path,
+    course: Course,
+    timetable: Timetable,
     pictures: Path,
     checkpoints: Path,
     bundle: Path,
-    seed: int,
     deadline: float,
-) -> int:
-    # Imported here, so that only the two processes that train pay for torch.
+) -> dict[str, int]:
+    # Imported here, so that only the processes that train pay for torch.
     import torch
 
-    from cell_teach.training.detection import DetectionLesson
+    from cell_teach.training.lessons import make_lesson
     from cell_teach.training.loop import train
-    from cell_teach.training.orientation import OrientationLesson
 
-    torch.set_num_threads(max(1, CORES // len(NETWORKS)))
-    torch.manual_seed(seed)
-    lesson = (
-        DetectionLesson(parts, vantage, weights)
-        if name == "detector"
-        else OrientationLesson(parts, weights)
-    )
-    checkpoint = checkpoints / f"{name}.safetensors"
-    steps = train(lesson, Dataset(pictures), checkpoint, deadline - time.monotonic(), seed)
-    lesson.export(bundle)
+    torch.set_num_threads(max(1, CORES // len(course.timetables)))
+    torch.manual_seed(course.seed)
+    steps: dict[str, int] = {}
+    shares_left = sum(timetable.values())
+    for name, share in timetable.items():
+        lesson = make_lesson(name, course)
+        seconds = (deadline - time.monotonic()) * share / shares_left
+        checkpoint = checkpoints / f"{name}.safetensors"
+        steps[name] = train(lesson, Dataset(pictures), checkpoint, seconds, course.seed)
+        lesson.export(bundle)
+        shares_left -= share
     return steps

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from cell_core.crops import turning
 from cell_core.parts import RestingPose
-from cell_orientation.crops import turning
 from cell_teach.evaluation.angles import angle_error, pca_heading
 from cell_teach.evaluation.pca import principal_axis, segment
 

@@ -12,12 +12,14 @@ import trimesh
 
 from cell.resources import DEMO_BUNDLE, PICTURE_RECIPES
 from cell_core.bundle import load_bundle
+from cell_core.parts import Mesh
 from cell_core.poses import transform
 from cell_geometry.vantage import Vantage
 from cell_teach.synthetic import appearance, framing, stock
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.generator import ImageGenerator
 from cell_teach.synthetic.labels import Label
+from cell_teach.synthetic.normals import with_normals
 from cell_teach.synthetic.recipe import load_recipe
 from cell_teach.synthetic.tiny_renderer import TinyRenderer
 
@@ -47,13 +49,13 @@ def bounds(label):
     return np.r_[label.outline.min(0), label.outline.max(0)]
 
 
-def test_the_default_recipe_draws_what_the_demo_bundle_was_taught_from(tmp_path):
+def test_a_seed_keeps_its_default_picture(tmp_path):
     image, labels = ImageGenerator(PARTS, Vantage(640, 480, 1150, 0.85, 0), 0).picture(0)
     classes = [7, 2, 6, 4, 4, 4, -1, 3, -1, 1, 6, 6, 4, -1, 5, 5, 2, 6, 6, 5, 5, 2]
     assert [label.pose_class for label in labels] == classes
     assert bounds(labels[-1]) == pytest.approx([576.0, 329.5, 644.29, 401.45], abs=0.01)
     quarters = image.reshape(2, 240, 2, 320, 3).mean((1, 3, 4))
-    assert quarters.ravel() == pytest.approx([63.5, 67.2, 65.1, 58.8], abs=0.3)
+    assert quarters.ravel() == pytest.approx([64.1, 65.7, 64.3, 58.8], abs=0.3)
 
     dataset = Dataset(tmp_path)
     dataset.write(7, image, labels)
@@ -119,7 +121,7 @@ def test_eight_point_boxes_go_round_the_corners_of_the_box_in_the_world(make):
 
 def test_a_hidden_part_loses_its_label(make):
     low = (*PARTS_ALONE, "camera.tilt=1.3", "camera.distance=4", "objects.rotation={}")
-    sample = make("free", *low, "labels.min_visible=0.9").sample(0)
+    sample = make("default", *low, "labels.min_visible=0.9").sample(0)
     shares = [seen.visible_share for seen in sample.silhouettes]
     assert min(shares) < 0.5
     assert len(sample.labels) == sum(share >= 0.9 for share in shares) > 0
@@ -166,6 +168,39 @@ def test_dropped_parts_come_to_rest_on_the_table_or_on_each_other(make):
             tops = [pose.height for pose in part.resting_poses]
             resting.append(np.isclose(heights.max(), tops, atol=1e-6).any())
     assert np.mean(resting) > 0.75
+
+
+@pytest.mark.parametrize("gravity", ["null", "{}"])
+def test_a_resized_part_has_the_length_asked_for_and_stands_on_the_table(make, gravity):
+    changes = ("objects.length=0.5", f"gravity={gravity}", "scatter.objects=4", "scatter.crowded=1")
+    objects = make("default", *PARTS_ALONE, *changes).sample(0).scene.objects
+    assert len(objects) == 4
+    for body in objects:
+        vertices = PARTS[body.mesh].mesh.vertices
+        length = np.ptp(vertices, axis=0).max() * np.linalg.norm(body.world_from_mesh[:3, 0])
+        assert length == pytest.approx(max(stock.part_lengths(PARTS)) / 2)
+        assert transform(body.world_from_mesh, vertices)[:, 2].min() == pytest.approx(0, abs=1e-6)
+
+
+def test_more_lamps_give_fainter_shadows_of_the_same_scene(make):
+    plain = (*PARTS_ALONE, "surfaces.textured=0", "surfaces.gloss=0", "light.shadow=1")
+    plain += ("light.elevation=0.5", "light.diffuse=0.1", "scatter.objects=6")
+    one, many = (make("default", *plain, f"light.lamps={n}").sample(1, masks=True) for n in (1, 8))
+    table = ~np.any([seen.in_image(seen.visible, 320, 240) for seen in one.silhouettes], 0)
+    assert np.array_equal(one.depth, many.depth)
+    darkest = [np.quantile(each.image[table].mean(1), 0.01) for each in (one, many)]
+    assert darkest[1] > 1.5 * darkest[0]
+
+
+def test_normals_round_a_cylinder_off_and_leave_its_ends_flat():
+    cylinder = trimesh.creation.cylinder(1, 3, sections=16)
+    corners, faces = with_normals(Mesh(np.array(cylinder.vertices), np.array(cylinder.faces)))
+    places, normals = corners[faces][..., :3], corners[faces][..., 3:]
+    assert np.array_equal(places, cylinder.triangles)
+    on_end = np.abs(cylinder.face_normals[:, 2]) > 0.5
+    assert normals[on_end] == pytest.approx(np.repeat(cylinder.face_normals[on_end, None], 3, 1))
+    # The facets' own normals are 11 degrees from the radius at their corners.
+    assert (normals * places * [1, 1, 0]).sum(2)[~on_end].min() > math.cos(math.radians(5))
 
 
 def test_plain_colours_leave_the_scene_as_it_was(make):

@@ -14,6 +14,7 @@ from cell.in_process import SimulatedCell
 from cell_core.bundle import Bundle
 from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
+from cell_core.errors import UserError
 from cell_core.poses import transform
 from cell_core.sightings import Detection, Sighting
 from cell_geometry.vantage import vantage_of
@@ -28,6 +29,8 @@ REPEATS = 3
 
 def measure(config: CellConfig, bundle: Bundle, mode: Mode, seed: int) -> dict[str, Any]:
     """From a decoded image and its depth to poses, on scenes of six parts and distractors."""
+    if bundle.has_large_detector:
+        raise UserError("Ultralytics cannot run the large detector. Give a bundle with the small.")
     cell = SimulatedCell(config, bundle, mode)
     parts = list(itertools.islice(itertools.cycle(bundle.parts.values()), PARTS))
     frames, truths = [], []

@@ -14,6 +14,7 @@ COMMANDS = {
     "generate": "Make a dataset of labelled pictures from CAD files or a bundle.",
     "detect": "Find a bundle's parts in image files.",
     "evaluate": "Score a bundle on labelled photos.",
+    "adapt": "Improve a bundle's detector with photos, labelled or not.",
     "calibrate": "Measure where the camera, the table and the tool are.",
     "doctor": "Check a running cell before it moves.",
     "up": "Start the cell, and run it until Ctrl-C.",

@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from cell.arguments import ARGUMENTS
 
+MAX_MINUTES = 24 * 60
+
 
 def add_graph_options(parser: argparse.ArgumentParser, *names: str) -> None:
     """Some of the launch file's arguments, with their meanings and defaults."""
@@ -39,6 +41,26 @@ def add_picture_recipe(parser: argparse.ArgumentParser) -> None:
         "--recipe", default="default", help=f"of the pictures: a YAML file, or one of {shipped}"
     )
     add_changes(parser, "labels.boxes=eight-point")
+
+
+def add_minutes(parser: argparse.ArgumentParser, default: int) -> None:
+    parser.add_argument(
+        "--minutes",
+        type=between(float, 1, MAX_MINUTES),
+        default=default,
+        help=f"time for the whole command; default: {default}",
+    )
+
+
+def add_merge(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--merge",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar="PART",
+        help="score these parts as one class; repeat for each group",
+    )
 
 
 def between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:

@@ -19,7 +19,7 @@ OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", choices=("pick", "perception", "calibration", "generate", "learner")
+        "name", choices=("pick", "perception", "calibration", "generate", "teach", "learner")
     )
     add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
@@ -28,9 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pick.add_argument("--via", choices=("ros",), help="through the ROS graph, not in one process")
     calibration = parser.add_argument_group("calibration")
     calibration.add_argument("--out", type=Path, metavar="FILE", help="keep the calibration")
-    generate = parser.add_argument_group("generate")
+    generate = parser.add_argument_group("generate and teach")
     generate.add_argument(
         "--images", type=between(int, 1, 10**5), default=800, help="for each; default: 800"
+    )
+    teach = parser.add_argument_group("teach")
+    teach.add_argument(
+        "--seconds", type=between(float, 1, 3600), default=60, help="for each; default: 60"
     )
     learner = parser.add_argument_group("learner")
     learner.add_argument(
@@ -56,10 +60,16 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
         from cell.bench import calibration
 
         return calibration.measure(load_config(bringup.config), arguments.seed, arguments.out)
+    parts = list(bringup.bundle.parts.values())
+    if arguments.name == "teach":
+        from cell.bench import teach
+
+        return teach.measure(
+            parts, bringup.cell, arguments.seed, arguments.images, arguments.seconds
+        )
     if arguments.name == "generate":
         from cell.bench import generate
 
-        parts = list(bringup.bundle.parts.values())
         return generate.measure(parts, bringup.cell, arguments.seed, arguments.images)
     from cell.bench import perception
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result
-from cell.commands._options import between
+from cell.commands._options import add_merge, between
 from cell_core.bundle import load_bundle
 from cell_core.errors import UserError
 from cell_core.files import destination
@@ -20,14 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split", choices=SPLITS, help="of a data.yaml; default: the first of these that it has"
     )
-    parser.add_argument(
-        "--merge",
-        action="append",
-        nargs="+",
-        default=[],
-        metavar="PART",
-        help="score these parts as one class; repeat for each group",
-    )
+    add_merge(parser)
     parser.add_argument("--unknown", type=Path, metavar="DIR", help="photos with no taught part")
     parser.add_argument(
         "--recall",

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result
-from cell.commands._options import add_graph_options, add_picture_recipe, between
+from cell.commands._options import add_graph_options, add_minutes, add_picture_recipe, between
 from cell.resources import PICTURE_RECIPES, config_path
 from cell_core.bundle import REPORT
 from cell_core.config import load_config
@@ -12,19 +12,13 @@ from cell_geometry.cad.units import METRES_PER_UNIT
 from cell_teach.synthetic.recipe import load_recipe
 
 DEFAULT_MINUTES = 20
-MAX_MINUTES = 24 * 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cad", nargs="+", type=Path, help="a part is named after its file")
     parser.add_argument("--out", required=True, type=Path, help="the bundle to make, a folder")
     parser.add_argument("--units", choices=METRES_PER_UNIT, help="of files that declare none")
-    parser.add_argument(
-        "--minutes",
-        type=between(float, 1, MAX_MINUTES),
-        default=DEFAULT_MINUTES,
-        help=f"time for the whole command; default: {DEFAULT_MINUTES}",
-    )
+    add_minutes(parser, DEFAULT_MINUTES)
     add_graph_options(parser, "config")
     add_picture_recipe(parser)
     parser.add_argument("--seed", type=between(int, 0, 2**31), default=0, help="of the pictures")

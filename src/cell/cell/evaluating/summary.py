@@ -11,7 +11,14 @@ from cell.bench.statistics import wilson_interval
 from cell.evaluating.course import Evaluation
 from cell_core.sightings import as_bbox
 from cell_teach.evaluation.angles import AngleError, Reading
-from cell_teach.evaluation.confusion import NOTHING, Pairing, confusion_matrix, pair, worst_images
+from cell_teach.evaluation.confusion import (
+    NOTHING,
+    Pairing,
+    confusion_matrix,
+    look_alikes,
+    pair,
+    worst_images,
+)
 from cell_teach.evaluation.precision import OperatingPoint, Ranking, Scores
 
 Figures = dict[str, Any]
@@ -36,6 +43,7 @@ def summarise(evaluation: Evaluation) -> Figures:
         "curves": _curves(scores.pooled),
         "classes": [_class(*each, threshold) for each in zip(names, scores.classes, strict=True)],
         "confusion": matrix.tolist(),
+        "look_alikes": [names[index] for index in look_alikes(matrix)],
         "reality_gap": generated and _gap(generated.scores(evaluation.classes), evaluation),
         "orientation": {
             "tolerance_deg": ANGLE_TOLERANCE_DEG,

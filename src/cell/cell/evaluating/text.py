@@ -13,6 +13,8 @@ def as_lines(figures: Figures) -> Iterator[str]:
     if best := figures["best"]:
         yield f"Best threshold {threshold_text(best['threshold'])}: {_rates(best)}"
     yield from _table(figures)
+    if names := figures["look_alikes"]:
+        yield f"Often mixed up, so `cell adapt` draws them more: {', '.join(names)}"
     if gap := figures["reality_gap"]:
         yield "Reality gap {map50:.3f}: generated pictures give mAP50 {generated_map50:.3f}".format(
             **gap

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cell_core.arrays import Floats
+from cell_core.arrays import Floats, Mask
 from cell_core.sightings import UNKNOWN, Detection
 from cell_teach.evaluation.classes import Classes
 from cell_teach.labels.model import Annotation
@@ -54,12 +54,16 @@ class Boxes:
 
     def overlaps(self) -> Floats:
         """IoU, (found, true). Against a crowd it is the share of the found box that lies inside."""
-        found, true = self.found["box"][:, None], self.true["box"][None]
-        ends = np.minimum(found[..., 2:], true[..., 2:])
-        shared = np.maximum(ends - np.maximum(found[..., :2], true[..., :2]), 0).prod(-1)
-        union = np.where(self.true["crowd"], _area(found), _area(found) + _area(true) - shared)
-        overlaps: Floats = shared / union
-        return overlaps
+        return overlaps(self.found["box"], self.true["box"], self.true["crowd"])
+
+
+def overlaps(first: Floats, second: Floats, crowds: Mask | bool = False) -> Floats:
+    """The IoU of each of the first boxes with each of the second."""
+    first, second = first[:, None], second[None]
+    ends = np.minimum(first[..., 2:], second[..., 2:])
+    shared = np.maximum(ends - np.maximum(first[..., :2], second[..., :2]), 0).prod(-1)
+    shares: Floats = shared / np.where(crowds, _area(first), _area(first) + _area(second) - shared)
+    return shares
 
 
 def _area(boxes: Floats) -> Floats:

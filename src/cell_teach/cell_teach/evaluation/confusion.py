@@ -13,6 +13,9 @@ from cell_teach.evaluation.precision import MIN_OVERLAPS
 
 NOTHING = -1
 """In place of a class. As an index it is the matrix's last row or column."""
+# Two classes look alike if so many of one's objects, and this share of them, get the other's name.
+MIN_MIX_UPS = 2
+MIX_UP_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,14 @@ def confusion_matrix(images: Iterable[Boxes], class_count: int, threshold: float
         for each in pair(image, threshold):
             matrix[each.true_class, each.found_class] += 1
     return matrix
+
+
+def look_alikes(matrix: Ints) -> list[int]:
+    """The classes that are often taken for another, or that another is often taken for."""
+    among_parts = matrix[:-1, :-1]
+    mixed_up = among_parts - np.diag(among_parts.diagonal())
+    often = mixed_up >= np.maximum(MIN_MIX_UPS, MIX_UP_SHARE * matrix[:-1].sum(1, keepdims=True))
+    return np.flatnonzero(often.any(0) | often.any(1)).tolist()
 
 
 def worst_images(images: Sequence[Boxes], threshold: float, count: int) -> list[int]:

@@ -22,32 +22,31 @@ from cell_teach.synthetic.stock import NO_POSE
 MIN_SHOWN = 0.9
 
 
+def taught_with(bundle: Bundle) -> tuple[Recipe, Vantage]:
+    """The recipe and the camera of the bundle's pictures."""
+    record = bundle.record
+    if not {"seed", "vantage", "recipe"} <= record.keys():
+        raise UserError(
+            f"{bundle.folder} does not record how its pictures were drawn. Teach it again."
+        )
+    return validate(record["recipe"], Recipe, "recipe"), Vantage(**record["vantage"])
+
+
 def generated_samples(bundle: Bundle, count: int) -> Iterator[Sample]:
     parts = list(bundle.parts.values())
-    with closing(_generator(bundle)) as generator:
+    try:
+        recipe, vantage = taught_with(bundle)
+        # Another seed than the bundle's own makes the textures and distractors new too.
+        generator = ImageGenerator(parts, vantage, bundle.record["seed"] + 1, recipe)
+    except UserError as error:
+        raise UserError(
+            f"Cannot draw pictures like {bundle.folder}'s. {error} "
+            "Or evaluate without generated pictures: --pictures 0."
+        ) from error
+    with closing(generator):
         for number in range(count):
             image, labels = generator.picture(number)
             yield Sample(f"picture {number}", image, tuple(_annotations(image, labels, parts)))
-
-
-def _generator(bundle: Bundle) -> ImageGenerator:
-    record, otherwise = bundle.record, "Or do without generated pictures: --pictures 0."
-    if not {"seed", "vantage", "recipe"} <= record.keys():
-        raise UserError(
-            f"{bundle.folder} does not record how its pictures were drawn. Teach it again. "
-            + otherwise
-        )
-    try:
-        recipe = validate(record["recipe"], Recipe, "recipe")
-        # Another seed than the bundle's own makes the textures and distractors new too.
-        seed = record["seed"] + 1
-        return ImageGenerator(
-            list(bundle.parts.values()), Vantage(**record["vantage"]), seed, recipe
-        )
-    except UserError as error:
-        raise UserError(
-            f"Cannot draw pictures like {bundle.folder}'s. {error} {otherwise}"
-        ) from error
 
 
 def _annotations(image: Image, labels: Sequence[Label], parts: list[Part]) -> Iterator[Annotation]:

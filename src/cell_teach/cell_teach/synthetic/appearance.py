@@ -17,6 +17,7 @@ from cell_teach.synthetic.textures import random_texture
 
 PATTERNS = 300
 FAINT_CONTRAST = (0.0, 0.15)
+DARKENING = (0.1, 0.35)
 GROUND_GLOSS = 0.25
 """As a share of an object's."""
 MIN_PHOTO_CROP = 0.7
@@ -44,6 +45,8 @@ class Surfaces:
         if happens(rng, self._settings.camouflaged):
             like_ground = self._tone(ground) * rng.uniform(0.7, 1.4) + rng.normal(0, 0.03, (1, 3))
             return replace(material, colours=np.repeat(like_ground, 2, 0))
+        if happens(extra, self._settings.dark):
+            material = replace(material, colours=material.colours * extra.uniform(*DARKENING))
         return self._retextured(extra, material)
 
     def photographed(self, extra: Generator, ground: Material, view: View) -> Material:
@@ -82,7 +85,9 @@ class Surfaces:
             texture_axes=texture_axes,
             gloss=rng.uniform(*settings.gloss) * (GROUND_GLOSS if ground else 1),
             shininess=log_uniform(rng, 2, 80),
-            metal=rng.uniform(0, 0.4) if not ground and happens(rng, settings.metal) else 0.0,
+            metal=rng.uniform(*settings.metalness)
+            if not ground and happens(rng, settings.metal)
+            else 0.0,
         )
 
     def _retextured(self, extra: Generator, material: Material) -> Material:
@@ -97,8 +102,8 @@ class Surfaces:
     def _colour(self, rng: Generator) -> Floats:
         if self._settings.colours == "any":
             return rng.random(3)
-        # Greys as often as colours, as in a workshop.
-        saturation = rng.random() if rng.random() < 0.55 else rng.uniform(0, 0.12)
+        coloured = rng.random() < 1 - self._settings.greys
+        saturation = rng.random() if coloured else rng.uniform(0, 0.12)
         value, losses = rng.uniform(0.08, 0.95), [0, rng.random(), 1]
         rng.shuffle(losses)
         return np.array([value * (1 - saturation * loss) for loss in losses])
@@ -116,17 +121,20 @@ def _random_axes(rng: Generator) -> Floats:
     return axes
 
 
-def random_light(rng: Generator, settings: LightSettings) -> Light:
+def lamp_direction(rng: Generator, settings: LightSettings) -> Floats:
     azimuth, elevation = rng.uniform(*settings.azimuth), rng.uniform(*settings.elevation)
     flat = math.cos(elevation)
+    return np.array([flat * math.cos(azimuth), flat * math.sin(azimuth), math.sin(elevation)])
+
+
+def random_light(rng: Generator, settings: LightSettings) -> Light:
+    direction = lamp_direction(rng, settings)
     diffuse_share = rng.uniform(*settings.diffuse)
     tint = rng.uniform(1 - settings.tint, 1 + settings.tint, (2, 3))
     tint *= rng.uniform(*settings.brightness)
     fill = np.array([*rng.normal(0, 0.15, 2), rng.uniform(0, 0.3), 0.85])
     return Light(
-        direction=np.array(
-            [flat * math.cos(azimuth), flat * math.sin(azimuth), math.sin(elevation)]
-        ),
+        direction=direction,
         colour=tint[0] * (1.1 - diffuse_share),
         ambient=np.outer(tint[1] * diffuse_share, fill),
         shadow=rng.uniform(*settings.shadow),

@@ -39,6 +39,12 @@ def check_sizes(parts: Sequence[Part], typical: Vantage) -> None:
             )
 
 
+def drawn_lengths(recipe: Recipe, parts: Sequence[Part]) -> list[float]:
+    """Among them are the shortest and the longest that a part is drawn, m."""
+    lengths = part_lengths(parts)
+    return [share * max(lengths) for share in recipe.objects.length or ()] or lengths
+
+
 def at_recipe_size(recipe: Recipe, cell: Vantage) -> Vantage:
     """The cell's view, in an image of the middle size that the recipe draws."""
     if not (recipe.image.width and recipe.image.height):

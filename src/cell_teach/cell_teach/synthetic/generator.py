@@ -1,7 +1,7 @@
 """Labelled pictures of parts on a table, made to a recipe."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from cell_core.arrays import Floats, Image
 from cell_core.parts import Mesh, Part
 from cell_geometry.vantage import Vantage
-from cell_teach.synthetic.appearance import Surfaces, random_light
+from cell_teach.synthetic.appearance import Surfaces, lamp_direction, random_light
 from cell_teach.synthetic.chance import whole_between
 from cell_teach.synthetic.labels import Label, Labeller
 from cell_teach.synthetic.layouts import Layout
@@ -83,7 +83,7 @@ class ImageGenerator:
         recipe = self._recipe
         rng = np.random.default_rng([self._seed, number])
         scene, items = self._compose(rng, np.random.default_rng([self._seed, number, 1]))
-        view, image = scene.view, self._painter.render(scene)
+        view, image = scene.view, self._lit(scene, np.random.default_rng([self._seed, number, 2]))
         labels = self._labeller.label(view, items)
 
         depth, silhouettes = None, []
@@ -105,6 +105,17 @@ class ImageGenerator:
         if recipe.noise:
             image = degrade(rng, recipe.noise, image, depth)
         return Sample(scene, image, depth, labels, silhouettes)
+
+    def _lit(self, scene: Scene, rng: Generator) -> Image:
+        """The mean of a picture under each lamp, which softens shadows and darkens hollows."""
+        settings, image = self._recipe.light, self._painter.render(scene)
+        if settings.lamps == 1:
+            return image
+        total = image.astype(np.uint16)
+        for _ in range(settings.lamps - 1):
+            light = replace(scene.light, direction=lamp_direction(rng, settings))
+            total += self._painter.render(replace(scene, light=light))
+        return (total // settings.lamps).astype(np.uint8)
 
     def _compose(self, rng: Generator, extra: Generator) -> tuple[Scene, list[Item]]:
         """`extra` makes the draws that must not shift those of `rng`, which place the objects."""

@@ -16,7 +16,7 @@ from cell_geometry.cad.stability import equilibria
 from cell_sim.bullet import Client
 from cell_teach.synthetic.recipe import MAX_OBJECTS, GravitySettings
 from cell_teach.synthetic.resting import RestingFinder
-from cell_teach.synthetic.stock import NO_POSE, Item, Shape, part_lengths
+from cell_teach.synthetic.stock import NO_POSE, Item, Shape, part_lengths, scaled
 
 # Bullet's tolerances suit things about a metre long, so the longest part is scaled to that. These
 # times and speeds are in that world.
@@ -154,7 +154,8 @@ class Gravity:
         if number < len(self._finders) and (found := self._finders[number].find(pose)):
             index, rest_from_mesh, world_from_rest = found
             pose_class = int(self._first_classes[number]) + index
-            return Item(item.shape, pose_class, rest_from_mesh, world_from_rest)
+            rest_from_mesh = scaled(rest_from_mesh, item.scale)
+            return Item(item.shape, pose_class, rest_from_mesh, world_from_rest, item.scale)
         # The true hull is a little larger than the one that fell, and must not sink in.
         lowest = float(transform(pose, item.scale * item.shape.hull)[:, 2].min())
         return replace(

@@ -11,10 +11,14 @@ from cell_core.arrays import Floats, Image
 from cell_teach.synthetic.chance import happens, log_uniform, whole_between
 from cell_teach.synthetic.recipe import CutoutSettings, NoiseSettings
 
+GAMMAS = (0.5, 1.5)
+
 
 def degrade(rng: Generator, settings: NoiseSettings, image: Image, depth: Floats | None) -> Image:
     """Spoils both arguments. Cutouts and pepper-and-salt leave holes in the depth, which read 0."""
     height, width = image.shape[:2]
+    if settings.exposure:
+        image = _exposed(image, rng.uniform(*settings.exposure))
     if settings.cutouts:
         _cut_out(rng, settings.cutouts, image, depth)
     if (pepper := settings.pepper_and_salt) and happens(rng, pepper.probability):
@@ -41,6 +45,13 @@ def degrade(rng: Generator, settings: NoiseSettings, image: Image, depth: Floats
         rows, columns = rng.integers(height, size=count), rng.integers(width, size=count)
         image[rows, columns] = rng.choice([0, 255], (count, 1))
     return image
+
+
+def _exposed(image: Image, brightness: float) -> Image:
+    """As a camera's own exposure and tone curve would: with its mean near this share of white."""
+    mean = np.clip(image[::8, ::8].mean() / 255, 0.01, 0.99)
+    gamma = np.clip(math.log(brightness) / math.log(mean), *GAMMAS)
+    return cast(Image, cv2.LUT(image, (255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)))
 
 
 def _cut_out(rng: Generator, settings: CutoutSettings, image: Image, depth: Floats | None) -> None:

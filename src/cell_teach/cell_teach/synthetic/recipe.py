@@ -44,6 +44,7 @@ Angle = Annotated[float, Field(ge=-6.3, le=6.3)]
 Offset = Annotated[float, Field(ge=-100, le=100)]
 Side = Annotated[int, Field(ge=64, le=MAX_SIDE)]
 Count = Annotated[int, Field(ge=0, le=MAX_OBJECTS)]
+DetectorKind = Literal["small", "large"]
 ANY_TURN = (0.0, math.tau)
 
 
@@ -99,6 +100,8 @@ class ObjectSettings(Section):
     empty: Annotated[float, Field(ge=0, le=0.95)] | Literal["equal"] = 0.0
     balance: Literal["poses", "parts"] = "poses"
     weights: dict[str, Factor] = Field(default_factory=dict)
+    length: Range[Annotated[float, Field(ge=0.05, le=1)]] | None = None
+    """Redraws every object at this share of the longest part's length, whatever its own."""
     rotation: RotationSettings | None = None
     height: Annotated[float, Field(ge=0, le=10)] = 0.0
 
@@ -129,18 +132,23 @@ class FolderSettings(Section):
 
 class SurfaceSettings(Section):
     colours: Literal["workshop", "any"] = "workshop"
+    greys: Fraction = 0.45
+    """The share of workshop colours that are black, grey or white."""
     textured: Fraction = 1.0
     bold: Fraction = 0.15
     contrast: Range[Fraction] = (0.0, 1.0)
     texture_size: Range[Factor] = (0.25, 1.5)
     gloss: Range[Fraction] = (0.0, 0.6)
     metal: Fraction = 0.3
+    metalness: Range[Fraction] = (0.0, 0.4)
+    dark: Fraction = 0.0
     camouflaged: Fraction = 0.15
     textures: FolderSettings | None = None
     photos: FolderSettings | None = None
 
 
 class LightSettings(Section):
+    lamps: Annotated[int, Field(ge=1, le=16)] = 1
     azimuth: Range[Angle] = ANY_TURN
     elevation: Range[Annotated[float, Field(ge=0.1, le=1.571)]] = (0.45, 1.55)
     diffuse: Range[Fraction] = (0.25, 0.8)
@@ -176,6 +184,7 @@ class BlurSettings(Section):
 class NoiseSettings(Section):
     """In the order in which they act."""
 
+    exposure: Range[Annotated[float, Field(ge=0.05, le=0.95)]] | None = None
     cutouts: CutoutSettings | None = None
     pepper_and_salt: PepperSettings | None = None
     blur: BlurSettings | None = BlurSettings()
@@ -193,6 +202,8 @@ class Recipe(Section):
     format: Annotated[int, Field(ge=1, le=1)] = 1
     unit: Literal["part", "metre"] = "part"
     """`part` is the length of the longest part, so that one recipe serves parts of any size."""
+    detector: DetectorKind = "small"
+    """Which one `cell teach` trains on these pictures."""
     image: ImageSettings = ImageSettings()
     camera: CameraSettings | None = None
     objects: ObjectSettings = ObjectSettings()

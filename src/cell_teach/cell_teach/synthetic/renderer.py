@@ -12,6 +12,7 @@ from cell_core.arrays import Floats, Image
 from cell_core.camera import View
 from cell_core.errors import UserError
 from cell_core.parts import Mesh
+from cell_teach.synthetic.normals import with_normals
 from cell_teach.synthetic.scene import Body, Scene
 
 SHADOW_MAP_SIZE = 640
@@ -53,10 +54,12 @@ class Renderer:
             program: [] for program in programs
         }
         for mesh in meshes:
-            positions = [(gl.buffer(mesh.vertices.astype("f4").tobytes()), "3f", "position")]
-            faces = gl.buffer(mesh.faces.astype("i4").tobytes())
+            corners, faces = with_normals(mesh)
+            content = [(gl.buffer(corners.astype("f4")), "3f 3f", "position", "mesh_normal")]
+            indices = gl.buffer(faces.astype("i4"))
             for program, arrays in self._arrays.items():
-                arrays.append(gl.vertex_array(program, positions, faces))
+                # Only the program that shades objects has normals.
+                arrays.append(gl.vertex_array(program, content, indices, skip_errors=True))
         self._textures = []
         for pixels in textures:
             height, width, channels = np.atleast_3d(pixels).shape
@@ -85,6 +88,7 @@ class Renderer:
             target = self._target(view, 4, "f1")
             target.clear(*scene.ground.material.colours.mean(0))
             self._shadow_map.use(1)
+            _set(self._shade, ground_colour=scene.ground.material.colours.mean(0))
             # The ground comes last, so that what the objects hide of it is never shaded.
             self._draw_lit(self._shade, scene, light_from_world, scene.objects[::-1])
             self._draw_lit(self._shade_ground, scene, light_from_world, [scene.ground])

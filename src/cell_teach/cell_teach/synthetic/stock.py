@@ -25,11 +25,22 @@ def part_lengths(parts: Sequence[Part]) -> list[float]:
     return [float(np.ptp(part.mesh.vertices, axis=0).max()) for part in parts]
 
 
+def scaled(rest_from_mesh: Floats, scale: float) -> Floats:
+    """The same resting pose, for the part at another size."""
+    pose = rest_from_mesh.copy()
+    pose[:3, 3] *= scale
+    return pose
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     number: int
     """The parts come first, in their order."""
     mesh: Mesh
+
+    @cached_property
+    def length(self) -> float:
+        return float(np.ptp(self.mesh.vertices, axis=0).max())
 
     @cached_property
     def hull(self) -> Floats:
@@ -97,6 +108,9 @@ class Stock:
             part, index = self._classes[pose_class]
             shape = self.shapes[self._parts.index(part)]
             pose, scale = part.resting_poses[index].rest_from_mesh, 1.0
+        if shares := self._settings.length:
+            scale = log_uniform(rng, *shares) * max(self._lengths) / shape.length
+            pose = scaled(pose, scale)
         if rotation := self._settings.rotation:
             angles = [rng.uniform(*ends) for ends in (rotation.x, rotation.y, rotation.z)]
             pose_class, pose = NO_POSE, from_rpy((0, 0, 0), angles)

@@ -65,7 +65,7 @@ def near_cell(rng: Generator, vantage: Vantage, width: int, height: int) -> View
     # Short of where the image's corners would rise to the horizon.
     limit = math.radians(80) - math.atan(0.55 * math.hypot(width, height) / focal)
     tilt = min(abs(rng.normal(vantage.tilt, 0.12 if far_off else 0.05)), max(limit, 0.0))
-    pose = _looking_down(tilt, distance, rng.uniform(0, math.tau))
+    pose = looking_down(tilt, distance, rng.uniform(0, math.tau))
     return Viewpoint(View(_lens(width, height, focal), pose), vantage.view_width)
 
 
@@ -78,7 +78,7 @@ def anywhere(
     focal = _focal_length(height, rng.uniform(*camera.field_of_view))
     tilt = rng.uniform(*camera.tilt)
     pose = planar(x, y, z, rng.uniform(*camera.azimuth))
-    pose = pose @ _looking_down(tilt, distance, rng.uniform(*camera.roll))
+    pose = pose @ looking_down(tilt, distance, rng.uniform(*camera.roll))
     to_table = distance + z / math.cos(tilt)
     view = View(_lens(width, height, focal), pose)
     return Viewpoint(view, to_table * width / focal, FREE_DEPTH * to_table)
@@ -102,6 +102,6 @@ def _lens(width: int, height: int, focal: float) -> Intrinsics:
     return Intrinsics(width, height, focal, focal, width / 2, height / 2)
 
 
-def _looking_down(tilt: float, distance: float, roll: float) -> Floats:
+def looking_down(tilt: float, distance: float, roll: float) -> Floats:
     """At the origin. With no roll and a positive tilt, the far side of the table is at the top."""
     return from_rpy((0, 0, 0), (math.pi + tilt, 0, 0)) @ planar(0, 0, -distance, roll)

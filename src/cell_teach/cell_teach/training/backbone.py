@@ -1,13 +1,11 @@
 """The ImageNet network that both the detector and the orientation network start from."""
 
-from pathlib import Path
-
 import timm
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from cell_teach.weights import NAME
+from cell_teach.weights import MOBILENET, fetch_weights
 
 
 class Backbone(nn.Module):
@@ -18,13 +16,13 @@ class Backbone(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        whole = timm.create_model(NAME)
+        whole = timm.create_model(MOBILENET)
         self.conv_stem = whole.get_submodule("conv_stem")
         self.bn1 = whole.get_submodule("bn1")
         self.blocks = nn.ModuleList(list(whole.get_submodule("blocks").children())[:3])
 
-    def start_from(self, weights: Path) -> None:
-        stored = load_file(weights)
+    def load_pretrained(self) -> None:
+        stored = load_file(fetch_weights(MOBILENET))
         self.load_state_dict({name: stored[name] for name in self.state_dict()})
         # The first layers find edges and corners, which need no relearning, and their gradients
         # would take a third of each step.

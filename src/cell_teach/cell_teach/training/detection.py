@@ -1,7 +1,7 @@
-"""The detector: an Ultralytics YOLO on an ImageNet backbone, with a class for unknown objects."""
+"""The small detector: an Ultralytics YOLO on an ImageNet backbone, with a class for strangers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +9,16 @@ import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
-from safetensors.torch import save
 from torch import Tensor
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import DETECTOR, DETECTOR_WEIGHTS
-from cell_core.parts import Part
 from cell_detection.detector import PADDING_GREY
 from cell_geometry.vantage import Vantage
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
 from cell_teach.training.backbone import Backbone
-from cell_teach.training.loop import Lesson, augment, export_onnx
+from cell_teach.training.loop import Lesson, augment, export_onnx, save_weights
 from cell_teach.ultralytics_api import get_cfg, tasks
 
 # In Ultralytics' notation: source layers, repeats, module, arguments.
@@ -49,9 +47,10 @@ WINDOW = 160
 # An object with less of its box in the window is not labelled.
 MIN_SHOWN = 0.25
 
+vars(tasks)["Backbone"] = Backbone  # Where Ultralytics looks modules up by name.
+
 
 def build_detector(classes: int) -> Any:
-    vars(tasks)["Backbone"] = Backbone  # Where Ultralytics looks modules up by name.
     model = tasks.DetectionModel(ARCHITECTURE | {"nc": classes}, verbose=False)
     # Ultralytics sets its own batch norm epsilon everywhere; the backbone was trained with another.
     for module in model.model[0].modules():
@@ -61,40 +60,45 @@ def build_detector(classes: int) -> Any:
     return model
 
 
+def detection_loss(criterion: Callable[[Any], Any], targets: Sequence[Floats]) -> Tensor:
+    """A target has a row for each object in a picture: class, centre and size from 0 to 1."""
+    rows = torch.from_numpy(np.concatenate(targets)).float()
+    counts = torch.tensor([len(target) for target in targets])
+    batch = {
+        "batch_idx": torch.arange(len(targets)).repeat_interleave(counts).float(),
+        "cls": rows[:, 0],
+        "bboxes": rows[:, 1:],
+    }
+    total: Tensor = criterion(batch)[0].sum() / len(targets)
+    return total
+
+
 class DetectionLesson(Lesson):
-    def __init__(self, parts: Sequence[Part], vantage: Vantage, backbone_weights: Path) -> None:
-        self.model = self._yolo = build_detector(len(parts) + 1)
-        self._yolo.model[0].start_from(backbone_weights)
-        lengths = [np.ptp(part.mesh.vertices, axis=0).max() for part in parts]
-        smallest, largest = np.array([min(lengths), max(lengths)]) / vantage.metres_per_pixel
+    def __init__(self, classes: int, vantage: Vantage, lengths: tuple[float, float]) -> None:
+        """`lengths` are those of the smallest and the largest part in the pictures, in pixels."""
+        self.model = self._yolo = build_detector(classes)
+        self._yolo.model[0].load_pretrained()
+        smallest, largest = lengths
         scale = max(MIN_WIDTH / vantage.width, SMALLEST_PART / smallest)
         self._width = 32 * max(2, round(vantage.width * min(scale, LARGEST_PART / largest, 1) / 32))
         self._scale = self._width / vantage.width
         self._height = 32 * math.ceil(vantage.height * self._scale / 32)
-        self._window = max(WINDOW, 32 * math.ceil(1.5 * largest * self._scale / 32))
+        self.window = max(WINDOW, 32 * math.ceil(1.5 * largest * self._scale / 32))
 
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
         windows = [self._cut(rng, *dataset.read(number)) for number in rng.choice(numbers, BATCH)]
-        rows = torch.from_numpy(np.concatenate([rows for _, rows in windows])).float()
-        counts = torch.tensor([len(rows) for _, rows in windows])
-        batch = {
-            "img": augment(rng, [image for image, _ in windows]),
-            "batch_idx": torch.arange(BATCH).repeat_interleave(counts).float(),
-            "cls": rows[:, 0],
-            "bboxes": rows[:, 1:],
-        }
-        total: Tensor = self._yolo.loss(batch)[0].sum() / BATCH
-        return total
+        images = augment(rng, [image for image, _ in windows])
+        targets = [rows for _, rows in windows]
+        return detection_loss(lambda batch: self._yolo.loss(batch | {"img": images}), targets)
 
     def export(self, folder: Path) -> None:
-        weights = {name: value.contiguous() for name, value in self.model.state_dict().items()}
-        (folder / DETECTOR_WEIGHTS).write_bytes(save(weights))
+        save_weights(self.model, folder / DETECTOR_WEIGHTS)
         self._yolo.model[-1].export = True
         export_onnx(self.model, self._height, self._width, folder / DETECTOR, batched=False)
 
     def _cut(self, rng: Generator, image: Image, labels: list[Label]) -> tuple[Image, Floats]:
         """A window at the detector's scale, and rows of class, centre and size from 0 to 1."""
-        size = self._window
+        size = self.window
         small = cv2.resize(
             image, None, fx=self._scale, fy=self._scale, interpolation=cv2.INTER_AREA
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.random import Generator
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save, save_file
 from torch import Tensor, nn
 
 from cell_core.arrays import Image
@@ -20,13 +20,16 @@ from cell_teach.training.backbone import as_input
 
 CHECKPOINT_SECONDS = 20.0
 WARM_UP_SHARE = 0.04
-LEARNING_RATE = 2e-3
 
 
 class Lesson(ABC):
     """One network, with its way of learning from the generated pictures."""
 
     model: nn.Module
+    learning_rate = 2e-3
+
+    def prepare(self, dataset: Dataset, store: Path, seconds: float) -> None:  # noqa: B027
+        """What must come before the first step, in some of this time. `store` survives a kill."""
 
     @abstractmethod
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
@@ -35,6 +38,10 @@ class Lesson(ABC):
     @abstractmethod
     def export(self, folder: Path) -> None:
         """Write the network's files into a bundle."""
+
+
+def save_weights(model: nn.Module, path: Path) -> None:
+    path.write_bytes(save({name: value.contiguous() for name, value in model.state_dict().items()}))
 
 
 def augment(rng: Generator, images: Sequence[Image]) -> Tensor:
@@ -48,6 +55,8 @@ def augment(rng: Generator, images: Sequence[Image]) -> Tensor:
 
 def train(lesson: Lesson, dataset: Dataset, checkpoint: Path, seconds: float, seed: int) -> int:
     """Finish the learning-rate schedule in this time, and return the steps taken in all."""
+    deadline = time.monotonic() + seconds
+    lesson.prepare(dataset, checkpoint.with_suffix(""), 0 if checkpoint.exists() else seconds)
     model = lesson.model.to(memory_format=torch.channels_last).train()
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, weight_decay=0.02, fused=True)
@@ -58,14 +67,14 @@ def train(lesson: Lesson, dataset: Dataset, checkpoint: Path, seconds: float, se
     progress = begun
     while progress < 1:
         rate = min(1, 0.05 + progress / WARM_UP_SHARE) * (1 + math.cos(math.pi * progress)) / 2
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * rate
+        optimiser.param_groups[0]["lr"] = lesson.learning_rate * rate
         optimiser.zero_grad()
         torch.autograd.backward(lesson.loss(rng, dataset, numbers))
         nn.utils.clip_grad_norm_(parameters, 10.0, error_if_nonfinite=True)
         optimiser.step()
         steps += 1
         now = time.monotonic()
-        progress = begun + (1 - begun) * (now - start) / max(seconds, 1e-3)
+        progress = begun + (1 - begun) * (now - start) / max(deadline - start, 1e-3)
         if progress >= 1 or now - saved > CHECKPOINT_SECONDS:
             _save(model, optimiser, steps, progress, checkpoint)
             saved = now

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import ORIENTATION
+from cell_core.crops import crop, turning
 from cell_core.parts import Part
-from cell_orientation.crops import crop, turning
 from cell_orientation.estimator import ANGLE_BINS, BIN_ANGLES, pose_classes
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
@@ -51,10 +51,10 @@ class OrientationNetwork(nn.Module):
 
 
 class OrientationLesson(Lesson):
-    def __init__(self, parts: Sequence[Part], backbone_weights: Path) -> None:
+    def __init__(self, parts: Sequence[Part]) -> None:
         self._classes = len(pose_classes(parts))
         self.model = network = OrientationNetwork(self._classes)
-        network.backbone.start_from(backbone_weights)
+        network.backbone.load_pretrained()
 
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
         examples: list[tuple[Image, Floats]] = []

@@ -55,6 +55,8 @@ def write_dataset(
 ) -> Summary:
     """`tick` is called for each picture. The files do not depend on the number of processes."""
     _check_depth_range(order)
+    if order.recipe.objects.length and "bop" in order.formats:
+        raise UserError("BOP's poses need parts of their true size. Add --set objects.length=null.")
     batches = (
         range(first, min(first + BATCH, order.images)) for first in range(0, order.images, BATCH)
     )

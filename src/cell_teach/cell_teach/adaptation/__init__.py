@@ -1,0 +1,1 @@
+"""Turning photos, with or without labels, into pictures to train on."""
