@@ -28,6 +28,7 @@ from cell_teach.evaluation.generated import generated_samples, taught_with
 from cell_teach.labels.files import find_photos, some_of
 from cell_teach.labels.model import Annotation, Photo, Sample
 from cell_teach.labels.reading import read_labels
+from cell_teach.labels.yolo import SPLITS
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.framing import check_recipe
 from cell_teach.synthetic.recipe import Recipe
@@ -125,15 +126,15 @@ def adapt(bundle: Bundle, order: Order, out: Path, *, overwrite: bool) -> dict[s
 def _read(order: Order, classes: Classes) -> tuple[list[Photo], list[Photo], list[Photo]]:
     """The labelled photos, the unlabelled ones, and those to check on."""
 
-    def with_labels(path: Path | None) -> list[Photo]:
+    def with_labels(path: Path | None, splits: Sequence[str]) -> list[Photo]:
         if path is None:
             return []
-        labels = read_labels(path)
+        labels = read_labels(path, preferred=splits)
         for note in labels.notes + classes.check(labels.photos):
             progress(note)
         return labels.photos
 
-    labelled, checks = with_labels(order.labelled), with_labels(order.check)
+    labelled, checks = with_labels(order.labelled, SPLITS[::-1]), with_labels(order.check, SPLITS)
     paths = find_photos(order.unlabelled) if order.unlabelled else []
     known = {photo.path.resolve() for photo in labelled}
     unlabelled = [Photo(path) for path in paths if path.resolve() not in known]

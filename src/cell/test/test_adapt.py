@@ -123,6 +123,19 @@ def test_parts_that_the_photos_show_mixed_up_are_drawn_more(folders, capsys, mon
     assert courses[0].recipe.objects.weights == {"clamp": 2, "cleat": 2}
 
 
+def test_one_data_yaml_gives_its_train_photos_to_learn_and_its_val_photos_to_check(
+    folders, capsys, monkeypatch
+):
+    Path("data.yaml").write_text(
+        "{train: mine, val: other, names: [bracket, flange, clamp, cleat]}"
+    )
+    Path("other/the cell.txt").write_text(Path("mine/the cell.txt").read_text().splitlines()[0])
+    monkeypatch.setattr(adapting, "draw_and_train", lambda *_: {})
+    monkeypatch.setattr(adapting, "TRIAL_IMAGES", 1)
+    status, outcome = run(capsys, "--labelled", "data.yaml", "--check", "data.yaml", "--out", "new")
+    assert (status, sum(outcome["boxes"].values())) == (0, 4)
+
+
 def test_a_rare_mix_up_a_miss_and_a_false_box_make_no_look_alikes():
     assert look_alikes(np.array([[50, 4, 9], [1, 3, 9], [9, 9, 0]])) == []
 

@@ -8,22 +8,24 @@ from cell_core.photos import list_files
 from cell_teach.labels.coco import read_coco
 from cell_teach.labels.files import some_of
 from cell_teach.labels.model import LabelSet
-from cell_teach.labels.yolo import NAME_FILES, read_description, read_folder
+from cell_teach.labels.yolo import NAME_FILES, SPLITS, read_description, read_folder
 
 YAML = (".yaml", ".yml")
 ACCEPTED = "Give a COCO .json, a YOLO data.yaml, or a folder of YOLO labels with a classes.txt."
 
 
-def read_labels(path: Path, split: str | None = None) -> LabelSet:
+def read_labels(
+    path: Path, split: str | None = None, preferred: Sequence[str] = SPLITS
+) -> LabelSet:
     """Every label is checked here; a photo is opened only when it is read.
 
-    `split` chooses among those of a data.yaml.
+    `split` chooses among those of a data.yaml; without it, the first of `preferred` is read.
     """
     if not path.exists():
         raise UserError(f"There is no {path}. {ACCEPTED}")
     file = _label_file(path) if path.is_dir() else path
     if file.suffix.lower() in YAML:
-        labels = read_description(file, split)
+        labels = read_description(file, split, preferred)
     elif split:
         raise UserError(f"--split chooses from a data.yaml, and {file} is none. Leave it out.")
     elif file.suffix.lower() == ".json":

@@ -54,12 +54,12 @@ def read_folder(folder: Path, name_file: Path) -> LabelSet:
     return _read(find_photos(images), dict(enumerate(names)), keypoints=False)
 
 
-def read_description(path: Path, split: str | None) -> LabelSet:
+def read_description(path: Path, split: str | None, preferred: Sequence[str]) -> LabelSet:
     try:
         description = _Description.model_validate(load_yaml(path))
     except ValidationError as error:
         raise UserError(f"{path} is no YOLO data.yaml. {explain(error)}.") from error
-    present = [name for name in SPLITS if getattr(description, name)]
+    present = [name for name in preferred if getattr(description, name)]
     if not present or split not in (None, *present):
         fix = f"Choose --split from {', '.join(present)}." if present else "Add `val: FOLDER`."
         raise UserError(f"{path} names no {split or 'val'} photos. {fix}")
@@ -68,7 +68,7 @@ def read_description(path: Path, split: str | None) -> LabelSet:
     root = locate(description.path or "", [path.parent])
     folders = [root, path.parent] if root else [path.parent]
     paths: list[Path] = []
-    notes = [f"Only the {split} photos of {path} are scored."] if len(present) > 1 else []
+    notes = [f"Only the {split} photos of {path} are used."] if len(present) > 1 else []
     for entry in getattr(description, split):
         found = locate(entry, folders)
         if found is None:
@@ -76,7 +76,7 @@ def read_description(path: Path, split: str | None) -> LabelSet:
                 f"{path}: there is no '{entry}' for {split}. Correct it, or choose another --split."
             )
         if not is_whole(entry, found):
-            notes.append(f"{path}: there is no '{entry}', so {found} is scored in its place.")
+            notes.append(f"{path}: there is no '{entry}', so {found} is used in its place.")
         paths += find_photos(found) if found.is_dir() else _listed(found, folders)
     labels = _read(paths, description.names, keypoints=description.kpt_shape is not None)
     return LabelSet(labels.photos, notes + labels.notes)
