@@ -130,7 +130,7 @@ def test_the_validation_split_is_taken_unless_another_is_asked_for(save):
 def test_a_folder_that_stands_in_for_a_missing_split_is_named(save):
     folder = save(flat() | {"data.yaml": "val: valid/images\n" + YAML_NAMES})
     (note,) = read_labels(folder).notes
-    assert "no 'valid/images', so my set/images is scored" in note
+    assert "no 'valid/images', so my set/images is used" in note
     save({"data.yaml": f"val: {folder.absolute() / 'images'}\n" + YAML_NAMES})
     assert read_labels(folder).notes == []
 

@@ -2,10 +2,12 @@
 
 import math
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from cell.resources import DEMO_BUNDLE, PICTURE_RECIPES
 from cell_core.bundle import load_bundle, write_parts
@@ -76,6 +78,13 @@ def test_a_higher_least_score_only_takes_names_and_boxes_away(bundle, pictures):
     strict = Detector(bundle, least).detect(image)
     named = {(each.part, each.score) for each in strict if each.part != UNKNOWN}
     assert named == {each for each in keen if each[1] >= least}
+
+
+@pytest.mark.parametrize("name", ["detector", "second_opinion"])
+def test_adapting_starts_from_the_bundles_weights(bundle, name):
+    lesson = make_lesson(name, replace(COURSE, start=bundle.folder))
+    stored = load_file(bundle.folder / f"{name}.safetensors")
+    assert all(torch.equal(stored[key], value) for key, value in lesson.model.state_dict().items())
 
 
 def test_features_are_kept_for_a_run_that_goes_on(pictures, tmp_path):
