@@ -63,7 +63,7 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
         parts = list(load_bundle(draft.bundle).parts.values())
     else:
         parts = _analyse(order)
-    check_sizes(parts, recipe_vantage(recipe, parts, vantage))
+    check_sizes(recipe, parts, recipe_vantage(recipe, parts, vantage))
     view_width = _taught_width(recipe, parts, vantage)
     fetch_all(recipe.detector)
     draft.open()

@@ -34,3 +34,21 @@ def lay_out(config, bundle):
     yield make
     for cell in cells:
         cell.world.close()
+
+
+@pytest.fixture(scope="session")
+def frames():
+    return {}
+
+
+@pytest.fixture
+def photograph(frames, lay_out):
+    """Gives the image and the view of these (part, x, y, yaw). Each is taken only once."""
+
+    def take(*parts):
+        if parts not in frames:
+            cell = lay_out(*parts)
+            frames[parts] = cell.capture(cell.clock.now())[1:]
+        return frames[parts]
+
+    return take

@@ -1,26 +1,32 @@
 """`cell adapt`, on photos from the simulator."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
+import torch
 
 from cell import adapting
 from cell.cli import main
 from cell.resources import DEMO_BUNDLE
-from cell_core.bundle import DETECTOR, load_bundle
+from cell_core.bundle import load_bundle
 from cell_core.poses import planar, transform
 from cell_core.sightings import Detection
 from cell_geometry.vantage import Vantage
+from cell_teach import jobs
+from cell_teach.adaptation import trial
 from cell_teach.adaptation.labelling import PhotoLabeller
 from cell_teach.adaptation.variants import at_camera_size, variant
+from cell_teach.course import Course
 from cell_teach.evaluation.confusion import look_alikes
 from cell_teach.labels.model import Annotation, Sample
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
+from cell_teach.synthetic.recipe import DEFAULT_RECIPE
 from cell_teach.training.lessons import make_lesson
 
 LAID = [
@@ -31,18 +37,10 @@ LAID = [
 ]
 
 
-@pytest.fixture(scope="module")
-def frames():
-    return []
-
-
 @pytest.fixture
-def shot(frames, lay_out, bundle, config):
+def shot(photograph, bundle, config):
     """A photo, and each part's box from the image's corner."""
-    if not frames:
-        cell = lay_out(*LAID)
-        frames.append(cell.capture(cell.clock.now()))
-    _, image, view = frames[0]
+    image, view = photograph(*LAID)
     boxes = {}
     for name, x, y, yaw in LAID:
         part = bundle.parts[name]
@@ -77,14 +75,12 @@ def run(capsys, *options):
     return status, json.loads(printed.out) if printed.out else printed.err
 
 
-def test_a_labelled_photo_makes_a_new_bundle_and_leaves_the_old(folders, capsys):
-    # The twins are left out of the check, as so short a run may leave them in doubt.
-    check = Path("other/the cell.txt")
-    check.write_text("\n".join(check.read_text().splitlines()[:2]))
-    options = ["--labelled", "mine", "--check", "other", "--out", "new", "--minutes", "1.2"]
-    status, outcome = run(capsys, *options)
+def test_a_labelled_photo_makes_a_new_bundle_and_leaves_the_old(folders, capsys, monkeypatch):
+    # How well so short a run ends depends on the processor. The next test is of the verdict.
+    monkeypatch.setattr(trial.Marks, "loss_since", lambda *_: None)
+    status, outcome = run(capsys, "--labelled", "mine", "--out", "new", "--minutes", "1.2")
     assert status == 0, outcome
-    assert outcome["map50_after"] == 1
+    assert min(outcome["after"].values()) > 0.7
     assert outcome["boxes"] == {name: 1 for name, *_ in LAID}
     assert contents("parts") == contents(DEMO_BUNDLE)
     changed = {name for name, each in contents("new").items() if each != contents("parts")[name]}
@@ -94,22 +90,68 @@ def test_a_labelled_photo_makes_a_new_bundle_and_leaves_the_old(folders, capsys)
     assert not Path("new.partial").exists()
 
 
-def test_a_bundle_that_scores_worse_never_replaces_the_old(folders, capsys, monkeypatch):
-    def forget(course, draft, *_):
+@pytest.mark.parametrize(
+    ("muted", "by", "options", "worse"),
+    [
+        (slice(0, 2), 50, ["--labelled", "mine", "--check", "other"], "photos_map50"),
+        (slice(0, 2), 50, ["--unlabelled", "mine"], "generated_map50"),
+        # Neither the loss of unknown objects nor fainter scores show in mAP.
+        (slice(4, 5), 50, ["--labelled", "mine", "--check", "other"], "objects_found"),
+        (slice(0, 5), 4, ["--labelled", "mine", "--check", "other"], "objects_found"),
+    ],
+)
+def test_a_bundle_that_scores_worse_never_replaces_the_old(
+    folders, capsys, monkeypatch, muted, by, options, worse
+):
+    def spoil(course, draft, *_):
         lesson = make_lesson("detector", course)
-        for weights in lesson.model.parameters():
-            weights.data.zero_()
+        with torch.no_grad():
+            for layers in lesson.model.model[-1].cv3:
+                layers[-1].bias[muted] -= by
         lesson.export(draft.bundle)
-        assert (draft.bundle / DETECTOR).read_bytes() != contents("parts")[DETECTOR]
         return {}
 
-    monkeypatch.setattr(adapting, "draw_and_train", forget)
-    monkeypatch.setattr(adapting, "TRIAL_IMAGES", 2)
-    status, outcome = run(capsys, "--unlabelled", "mine", "--out", "parts", "--overwrite")
-    assert (status, outcome["adopted"], outcome["confirmed_photos"]) == (1, False, 1)
-    assert outcome["map50_after"] < 0.1 < 0.8 < outcome["map50_before"]
+    monkeypatch.setattr(adapting, "draw_and_train", spoil)
+    monkeypatch.setattr(trial, "IMAGES", 2)
+    status, outcome = run(capsys, *options, "--out", "parts", "--overwrite")
+    assert (status, outcome["worse"]) == (1, worse)
     assert contents("parts") == contents(DEMO_BUNDLE)
     assert not Path("parts.partial").exists()
+
+
+def test_a_run_that_goes_on_labels_nothing_again(folders, capsys, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(trial, "IMAGES", 1)
+    monkeypatch.setattr(adapting, "draw_and_train", interrupt)
+    assert run(capsys, "--labelled", "mine", "--out", "new")[0] == 130
+    monkeypatch.setattr(adapting, "PhotoLabeller", None)
+    monkeypatch.setattr(adapting, "draw_and_train", lambda *_: {})
+    status, outcome = run(capsys, "--labelled", str(Path("mine").resolve()), "--out", "new")
+    assert (status, sum(outcome["boxes"].values())) == (0, 4)
+
+
+def test_a_folder_given_as_both_kinds_is_split_by_its_labels(folders, capsys, monkeypatch):
+    shutil.copy("mine/the cell.PNG", "mine/a first.png")
+    monkeypatch.setattr(trial, "IMAGES", 1)
+    monkeypatch.setattr(adapting, "draw_and_train", lambda *_: {})
+    outcome = run(capsys, "--labelled", "mine", "--unlabelled", "mine", "--out", "new")[1]
+    assert [outcome[f"{kind}_photos"] for kind in ("labelled", "unlabelled", "confirmed")] == [
+        1
+    ] * 3
+    # As labelled photos alone, the first is empty, and must not be the only one scored.
+    assert run(capsys, "--labelled", "mine", "--out", "newer")[1]["before"]["photos_map50"] == 1
+
+
+def test_about_half_of_the_pictures_come_from_the_photos(bundle, tmp_path):
+    photos, pictures = Dataset(tmp_path / "photos"), Dataset(tmp_path / "pictures")
+    photos.write(0, np.full((48, 64, 3), (200, 0, 0), np.uint8), [])
+    camera = Vantage(64, 48, 115, 0.85, 0)
+    course = Course(list(bundle.parts.values()), camera, DEFAULT_RECIPE, 0, photos=photos)
+    jobs._draw(course, pictures, range(60), math.inf)
+    is_red = [(pictures.read(number)[0].argmax(2) == 0).all() for number in range(60)]
+    assert 20 < sum(is_red) < 40
 
 
 def test_parts_that_the_photos_show_mixed_up_are_drawn_more(folders, capsys, monkeypatch):
@@ -118,7 +160,7 @@ def test_parts_that_the_photos_show_mixed_up_are_drawn_more(folders, capsys, mon
         shutil.copy(f"mine/the cell.{suffix}", f"mine/again.{suffix}")
     courses = []
     monkeypatch.setattr(adapting, "draw_and_train", lambda course, *_: courses.append(course) or {})
-    monkeypatch.setattr(adapting, "TRIAL_IMAGES", 2)
+    monkeypatch.setattr(trial, "IMAGES", 2)
     assert run(capsys, "--labelled", "mine", "--out", "new")[1]["look_alikes"] == ["clamp", "cleat"]
     assert courses[0].recipe.objects.weights == {"clamp": 2, "cleat": 2}
 
@@ -131,7 +173,7 @@ def test_one_data_yaml_gives_its_train_photos_to_learn_and_its_val_photos_to_che
     )
     Path("other/the cell.txt").write_text(Path("mine/the cell.txt").read_text().splitlines()[0])
     monkeypatch.setattr(adapting, "draw_and_train", lambda *_: {})
-    monkeypatch.setattr(adapting, "TRIAL_IMAGES", 1)
+    monkeypatch.setattr(trial, "IMAGES", 1)
     status, outcome = run(capsys, "--labelled", "data.yaml", "--check", "data.yaml", "--out", "new")
     assert (status, sum(outcome["boxes"].values())) == (0, 4)
 
@@ -184,6 +226,13 @@ def test_an_object_that_the_user_left_unlabelled_is_still_taught_as_an_obstacle(
     image, boxes = shot
     sample = Sample("photo", image, (Annotation("Flange", tuple(boxes["flange"])),))
     assert [label.part for label in PhotoLabeller(bundle).as_given(sample).labels] == [1, 4, 4, 4]
+
+
+def test_what_lies_in_a_crowd_is_painted_out_and_gets_no_label(shot, bundle):
+    crowd = Annotation("flange", (0, 0, 640, 480), crowd=True)
+    labelled = PhotoLabeller(bundle).as_given(Sample("photo", shot[0], (crowd,)))
+    assert not labelled.labels
+    assert not np.ptp(labelled.image, axis=(0, 1)).any()
 
 
 def test_a_variants_label_follows_its_part(tmp_path):

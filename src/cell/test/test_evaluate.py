@@ -34,18 +34,10 @@ LAID = [
 MARKUP = "<img src=x onerror=f()>&amp;"
 
 
-@pytest.fixture(scope="module")
-def frames():
-    return []
-
-
 @pytest.fixture
-def shot(frames, lay_out, bundle, config):
-    """A photo and its COCO annotations. The simulator starts once for all tests."""
-    if not frames:
-        cell = lay_out(*LAID)
-        frames.append(cell.capture(cell.clock.now()))
-    _, image, view = frames[0]
+def shot(photograph, bundle, config):
+    """A photo and its COCO annotations."""
+    image, view = photograph(*LAID)
     annotations = []
     for name, x, y, yaw in LAID:
         part, world_from_rest = bundle.parts[name], planar(x, y, config.table.height, yaw)

@@ -1,6 +1,7 @@
 """What the cell knows of a taught part. Metres and radians."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,6 +61,11 @@ class RestingPose:
 class Mesh:
     vertices: Floats
     faces: Ints
+
+    @cached_property
+    def length(self) -> float:
+        """The longest side of its box."""
+        return float(np.ptp(self.vertices, axis=0).max())
 
 
 @dataclass(frozen=True, eq=False)

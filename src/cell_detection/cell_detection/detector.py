@@ -44,7 +44,7 @@ class Detector:
 
     def detect(self, image: Image) -> list[Detection]:
         """Strongest first. An object that reaches the least score as no one part is UNKNOWN."""
-        boxes, presences, scores = self._find(image)
+        boxes, presences, scores = self.find(image)
         if (network := self._second_opinion) and len(boxes):
             # One at a time is as fast, and memory does not grow with their number.
             opinions = [network(crop(image, box, network.width)[None])[0] for box in boxes]
@@ -58,11 +58,12 @@ class Detector:
         ]
         return sorted(found, key=lambda each: -each.score)
 
-    def _find(self, image: Image) -> tuple[Floats, Floats, Floats]:
+    def find(self, image: Image) -> tuple[Floats, Floats, Floats]:
         """Boxes, how surely each holds any object, and its score for each class."""
         height, width = image.shape[:2]
-        # A portrait photo would fill only half of a landscape network. Training covers the turn.
-        if self._scale(height, width) <= self._scale(width, height):
+        # A portrait photo would fill only half of a landscape network. The small detector's
+        # training covers the turn; the large one knows only upright pictures.
+        if self._second_opinion or self._scale(height, width) <= self._scale(width, height):
             return self._find_unturned(image)
         turned = cast(Image, cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE))
         boxes, presences, scores = self._find_unturned(turned)

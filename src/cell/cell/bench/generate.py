@@ -26,7 +26,7 @@ def measure(parts: Sequence[Part], config: CellConfig, seed: int, images: int) -
     """Both drop the same objects, label and degrade alike, and write the same kinds of file."""
     recipe = load_recipe("dropped", PICTURE_RECIPES, SIZE)
     vantage = vantage_of(config)
-    check_sizes(parts, at_recipe_size(recipe, vantage))
+    check_sizes(recipe, parts, at_recipe_size(recipe, vantage))
     ours = Order(parts, vantage, recipe, seed, images, 0, DEFAULT_FORMATS)
     figures: dict[str, Any] = {"images": images, "processes": jobs.GENERATORS}
     for name, prefix, order in (

@@ -51,13 +51,18 @@ def run(arguments: argparse.Namespace) -> Result:
         lines.append(f"No photo taught {', '.join(missing)}.")
     if outcome["look_alikes"]:
         lines.append(f"Often mixed up, so drawn more: {', '.join(outcome['look_alikes'])}.")
-    scored_on = arguments.check or "the training photos and on generated pictures"
-    lines += [
-        f"mAP50 on {scored_on}: {outcome['map50_before']:.3f} before, "
-        f"{outcome['map50_after']:.3f} after.",
-        f"The new bundle is {out}."
-        if outcome["adopted"]
-        else "That is worse, so nothing was saved.",
-    ]
+    titles = {
+        "photos_map50": f"mAP50 on {arguments.check or 'the labelled training photos'}",
+        "generated_map50": "mAP50 on generated pictures",
+        "objects_found": "Share of generated objects found",
+    }
+    for key, title in titles.items():
+        if (before := outcome["before"][key]) is not None:
+            verdict = " That is worse, so nothing was saved." if key == outcome["worse"] else ""
+            lines.append(
+                f"{title}: {before:.3f} before, {outcome['after'][key]:.3f} after.{verdict}"
+            )
+    if outcome["adopted"]:
+        lines.append(f"The new bundle is {out}.")
     data = {"bundle": str(out) if outcome["adopted"] else None, **outcome}
     return Result("\n".join(lines), data, 0 if outcome["adopted"] else 1)

@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> Result:
             size = " x ".join(f"{1000 * side:.1f}" for side in analysis.extents)
             progress(" ".join([f"{analysis.part.name}: {size} mm.", *analysis.notes]))
     drawn = framing.at_recipe_size(recipe, vantage)
-    framing.check_sizes(parts, framing.recipe_vantage(recipe, parts, drawn))
+    framing.check_sizes(recipe, parts, framing.recipe_vantage(recipe, parts, drawn))
 
     images = arguments.images
     validation = min(math.ceil(round(arguments.validation * images, 6)), images - 1)

@@ -91,10 +91,12 @@ class PhotoLabeller:
         for _, box in known:
             painted[_window(box)] = image[_window(box)]
         taken = np.reshape([*(box for _, box in known), *hidden], (-1, 4))
+        # Against what is painted out, the share of the box that lies inside counts.
+        is_hidden = np.arange(len(taken)) >= len(known)
         strangers = [
             (UNKNOWN, each.box)
             for each in found
-            if overlaps(each.box[None], taken).max(initial=0) < SAME_OBJECT
+            if overlaps(each.box[None], taken, is_hidden).max(initial=0) < SAME_OBJECT
         ]
         labels = [
             Label(self._names.index(name), NO_POSE, _rounded_off(box), np.empty(0))

@@ -73,7 +73,7 @@ def edges_about(image: Image, box: Floats) -> Floats:
 def _views(part: Part) -> Iterator[tuple[Floats, Floats]]:
     """Points on the edges in the image, and the edges' directions there."""
     model, rng = EdgeModel(part.mesh), np.random.default_rng(0)
-    length = float(np.ptp(part.mesh.vertices, axis=0).max())
+    length = part.mesh.length
     for pose in part.resting_poses:
         azimuths = np.arange(0, math.tau / pose.symmetry, AZIMUTH_STEP) if pose.symmetry else [0]
         for tilt, azimuth in itertools.product(TILTS, azimuths):

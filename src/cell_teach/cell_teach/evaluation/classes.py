@@ -52,7 +52,7 @@ class Classes:
         unlabelled = {_plain(part): part for part in self._parts if part not in labelled}
         return [
             f"'{label}' is no part of the bundle, so its boxes ({counts[label]}) count as "
-            f"background.{_hint(label, unlabelled)}"
+            f"no part.{_hint(label, unlabelled)}"
             for label in untaught
         ]
 

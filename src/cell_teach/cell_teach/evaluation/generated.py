@@ -33,6 +33,15 @@ def taught_with(bundle: Bundle) -> tuple[Recipe, Vantage]:
 
 
 def generated_samples(bundle: Bundle, count: int) -> Iterator[Sample]:
+    for number, picture in enumerate(generated_pictures(bundle, count)):
+        yield as_sample(bundle, f"picture {number}", *picture)
+
+
+def as_sample(bundle: Bundle, name: str, image: Image, labels: Sequence[Label]) -> Sample:
+    return Sample(name, image, tuple(_annotations(image, labels, list(bundle.parts.values()))))
+
+
+def generated_pictures(bundle: Bundle, count: int) -> Iterator[tuple[Image, list[Label]]]:
     parts = list(bundle.parts.values())
     try:
         recipe, vantage = taught_with(bundle)
@@ -44,9 +53,7 @@ def generated_samples(bundle: Bundle, count: int) -> Iterator[Sample]:
             "Or evaluate without generated pictures: --pictures 0."
         ) from error
     with closing(generator):
-        for number in range(count):
-            image, labels = generator.picture(number)
-            yield Sample(f"picture {number}", image, tuple(_annotations(image, labels, parts)))
+        yield from map(generator.picture, range(count))
 
 
 def _annotations(image: Image, labels: Sequence[Label], parts: list[Part]) -> Iterator[Annotation]:

@@ -28,8 +28,9 @@ def check_recipe(recipe: Recipe, names: Collection[str]) -> None:
     load_library(recipe.surfaces)
 
 
-def check_sizes(parts: Sequence[Part], typical: Vantage) -> None:
-    for part, length in zip(parts, part_lengths(parts), strict=True):
+def check_sizes(recipe: Recipe, parts: Sequence[Part], typical: Vantage) -> None:
+    for part in parts:
+        length = max(drawn_lengths(recipe, parts)) if recipe.objects.length else part.mesh.length
         pixels = length / typical.metres_per_pixel
         if not MIN_PART_PIXELS <= pixels <= typical.height:
             raise UserError(

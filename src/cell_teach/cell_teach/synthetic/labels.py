@@ -32,6 +32,11 @@ class Label:
     angles: Floats
     """Directions in the image of the resting frame's x axis and its symmetric copies."""
 
+    @property
+    def bounds(self) -> Floats:
+        """Left, top, right and bottom, even beyond the image."""
+        return np.concatenate([self.outline.min(0), self.outline.max(0)])
+
     def box_within(self, width: int, height: int) -> Floats | None:
         """x, y, width and height from the image's corner, or None if less than a pixel is in it."""
         outline = self.outline + 0.5

@@ -22,7 +22,7 @@ _UNMOVED: Floats = np.eye(4)
 
 
 def part_lengths(parts: Sequence[Part]) -> list[float]:
-    return [float(np.ptp(part.mesh.vertices, axis=0).max()) for part in parts]
+    return [part.mesh.length for part in parts]
 
 
 def scaled(rest_from_mesh: Floats, scale: float) -> Floats:
@@ -37,10 +37,6 @@ class Shape:
     number: int
     """The parts come first, in their order."""
     mesh: Mesh
-
-    @cached_property
-    def length(self) -> float:
-        return float(np.ptp(self.mesh.vertices, axis=0).max())
 
     @cached_property
     def hull(self) -> Floats:
@@ -109,7 +105,7 @@ class Stock:
             shape = self.shapes[self._parts.index(part)]
             pose, scale = part.resting_poses[index].rest_from_mesh, 1.0
         if shares := self._settings.length:
-            scale = log_uniform(rng, *shares) * max(self._lengths) / shape.length
+            scale = log_uniform(rng, *shares) * max(self._lengths) / shape.mesh.length
             pose = scaled(pose, scale)
         if rotation := self._settings.rotation:
             angles = [rng.uniform(*ends) for ends in (rotation.x, rotation.y, rotation.z)]

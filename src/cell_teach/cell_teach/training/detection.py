@@ -110,9 +110,7 @@ class DetectionLesson(Lesson):
         window = cv2.warpAffine(
             small, shift, (size, size), flags=cv2.INTER_NEAREST, borderValue=(PADDING_GREY,) * 3
         )
-        boxes = np.reshape(
-            [[each.outline.min(0), each.outline.max(0)] for each in labels], (-1, 2, 2)
-        )
+        boxes = np.reshape([each.bounds for each in labels], (-1, 2, 2))
         boxes = (boxes + 0.5) * self._scale
         shown = np.clip(np.clip(boxes, 0, extent) - origin, 0, size)
         kept = np.ptp(shown, axis=1).prod(1) > MIN_SHOWN * np.ptp(boxes, axis=1).prod(1)

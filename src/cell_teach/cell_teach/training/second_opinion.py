@@ -130,7 +130,7 @@ class SecondOpinionLesson(FrozenLesson):
     ) -> Iterator[tuple[Floats, int]]:
         """Boxes with their classes. There is at least one."""
         size = np.array(image.shape[1::-1])
-        whole = np.reshape([[each.outline.min(0), each.outline.max(0)] for each in labels], (-1, 4))
+        whole = np.reshape([each.bounds for each in labels], (-1, 4))
         boxes = np.clip(whole, 0, np.tile(size, 2))
         crowding = (overlaps(whole, whole) - np.eye(len(whole))).max(1, initial=0)
         shown = overlaps(boxes, whole).diagonal()
