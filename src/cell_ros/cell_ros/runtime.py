@@ -29,6 +29,7 @@ from cell_core.calibration import load_calibrated
 from cell_core.config import MODES, CellConfig, read_mode
 from cell_core.errors import Failure, UserError
 from cell_ros import qos, topics
+from cell_ros.last_resort import exit_within
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,6 +40,8 @@ STARTED = "started"
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXIT_DEADLINE = 30.0
 """Seconds from the signal, after which a node that hangs shows its threads and ends itself."""
+LEAVING_DEADLINE = 10
+"""The same for leaving the network. The node's work is done by then, so its status stands."""
 
 
 def driver_name(name: str, drivers: str) -> str:
@@ -138,6 +141,7 @@ def run(node_class: Callable[[], CellNode]) -> NoReturn:
     try:
         node = node_class()
         status = _spin(node, exit_requested, request_exit)
+        exit_within(LEAVING_DEADLINE, status)
         destroy(node)
     except Exception as error:
         status = _report(error)

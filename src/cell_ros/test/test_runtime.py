@@ -111,6 +111,27 @@ def test_a_crash_still_runs_the_exit_hook(probe):
     assert "ZeroDivisionError" in errors
 
 
+@pytest.mark.parametrize(("fault", "status"), [("signal.raise_signal(2)", 0), ("1 / 0", 1)])
+def test_a_node_that_hangs_in_leaving_the_network_says_where_and_ends(fault, status):
+    script = f"""
+import ctypes, signal
+from cell_ros import runtime
+
+class Stuck(runtime.CellNode):
+    def before_ready(self):
+        {fault}
+
+    def destroy_node(self):
+        ctypes.PyDLL(None).sleep(600)  # It keeps the interpreter's lock, as rclpy's calls do.
+
+runtime.LEAVING_DEADLINE = 2
+runtime.run(lambda: Stuck("stuck"))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=LONG)
+    assert done.returncode == status
+    assert b"in destroy_node" in done.stderr
+
+
 def test_bad_input_is_one_line_and_status_two():
     process = start("-p", "mode:=fast")
     _, errors = process.communicate(timeout=LONG)
