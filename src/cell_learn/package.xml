@@ -7,8 +7,10 @@
   <license>Apache-2.0</license>
 
   <exec_depend>cell_core</exec_depend>
+  <exec_depend>cell_geometry</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>

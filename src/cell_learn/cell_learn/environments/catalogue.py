@@ -38,6 +38,10 @@ for _name in MAZES:
 gymnasium.register(
     "cell/PointReach-v0", "cell_learn.environments.reach:point_reach", max_episode_steps=20
 )
+# 30 checkpoints, with the default patience of 10 steps for each.
+gymnasium.register(
+    "cell/WireLoop-v0", "cell_learn.environments.wire_loop.game:WireLoop", max_episode_steps=300
+)
 
 
 class PandaHooks(gymnasium.Wrapper[Any, Any, Any, Any]):

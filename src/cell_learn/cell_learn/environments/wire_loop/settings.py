@@ -1,0 +1,62 @@
+"""The options of the wire-loop environment, in metres, radians and seconds."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+from typing_extensions import Self
+
+from cell_core.config import ArmConfig
+from cell_core.documents import Section
+from cell_learn.recipe import Fraction
+
+_JOINT_SPEED = ArmConfig.model_fields["max_speed"].default
+_JOINT_ACCELERATION = ArmConfig.model_fields["max_acceleration"].default
+LEVER = 0.2
+"""A cautious distance from the tool to the joints that carry it along."""
+
+
+class Appearance(Section):
+    """How far each episode's look may differ from the plain one."""
+
+    colour: Fraction = 1.0
+    texture: Fraction = 1.0
+    noise: Fraction = 0.03
+    """The greatest deviation of a pixel's noise, as a share of white."""
+    camera_shift: Annotated[float, Field(ge=0, le=0.015)] = 0.005
+    camera_turn: Annotated[float, Field(ge=0, le=0.09)] = math.radians(2)
+
+
+class WireLoopSettings(Section):
+    actions: Literal["straight", "cartesian", "polar"] = "polar"
+    degree: Annotated[int, Field(ge=2)] = 3
+    asynchronous: bool = True
+    latency: tuple[NonNegativeFloat, NonNegativeFloat] = (0.01, 0.15)
+    braking_distance: NonNegativeFloat = 0.01
+    """The most braking that a picture is taken early for. The camera sees only so far ahead."""
+    speed: PositiveFloat = 0.05
+    acceleration: PositiveFloat = _JOINT_ACCELERATION * LEVER
+    turn_speed: PositiveFloat = _JOINT_SPEED
+    turn_acceleration: PositiveFloat = _JOINT_ACCELERATION
+    beta: Fraction = 0.0
+    patience: PositiveInt = 10
+    """t_max of equation 4.1."""
+    wire: NonNegativeInt | None = None
+    """The seed of one wire for every episode."""
+    pixels: Annotated[int, Field(ge=16, le=512)] = 40
+    appearance: Appearance = Appearance()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.latency[0] > self.latency[1]:
+            raise ValueError("latency runs from the least to the greatest; swap them")
+        if self.actions == "straight" and self.asynchronous:
+            raise ValueError("straight steps must stop at each corner; set asynchronous to false")
+        return self
