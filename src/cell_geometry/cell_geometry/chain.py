@@ -1,5 +1,6 @@
 """A robot's description as screw axes: where its links are, and Newton's method for its tool."""
 
+from typing import Literal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,6 +16,11 @@ CONVERGED = 1e-7
 # These only keep a step defined at a singularity. They do not move the answer.
 JOINT_DAMPING = 1e-4
 POSE_DAMPING = 1e-9
+_SKEWS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
+"""Takes a vector to the matrix of its cross product."""
+
+Kept = Literal["pose", "axis", "position"]
+"""What matters of the tool: its whole pose, its position and z axis, or its position alone."""
 
 
 class Chain:
@@ -61,34 +67,68 @@ class Chain:
         """Of ``tcp``. Takes one joint vector or an array of them."""
         return self.displacements(joints)[..., -1, :, :] @ self.at_zero[TCP]
 
-    def refine(self, seeds: Floats, tool_pose: Floats, rest: Floats, weights: Floats) -> Floats:
+    def refine(
+        self,
+        seeds: Floats,
+        tool_pose: Floats,
+        rest: Floats,
+        weights: Floats,
+        *,
+        kept: Kept = "pose",
+        max_steps: int = MAX_STEPS,
+        converged: float = CONVERGED,
+    ) -> Floats:
         """From each seed (m, n), the posture near it that has the tool at this pose, if any.
 
         Where that leaves freedom, it goes to the least weighted square distance from `rest`.
+        The seeds may share one pose, or each have their own.
         """
         postures, count = seeds.copy(), len(self.links)
         system = np.zeros((len(seeds), count + 6, count + 6))
         system[:] = np.diag([*(weights + JOINT_DAMPING), *[-POSE_DAMPING] * 6])
-        for _ in range(MAX_STEPS):
-            jacobians, errors = self._linearised(postures, tool_pose)
+        for _ in range(max_steps):
+            jacobians, errors = self.linearised(postures, tool_pose, kept)
             system[:, count:, :count] = jacobians
             system[:, :count, count:] = jacobians.transpose(0, 2, 1)
             wanted = np.concatenate([weights * (rest - postures), errors], axis=1)
             steps = np.linalg.solve(system, wanted[..., None])[:, :count, 0]
             sizes = np.abs(steps).max(axis=1, keepdims=True)
             postures += steps * (MAX_STEP / np.maximum(sizes, MAX_STEP))
-            if sizes.max(initial=0) < CONVERGED:
+            if sizes.max(initial=0) < converged:
                 break
         return postures
 
-    def _linearised(self, postures: Floats, goal: Floats) -> tuple[Floats, Floats]:
-        """The tool's Jacobians (m, 6, n), and the small shift and turn (m, 6) left to the goal."""
+    def linearised(self, postures: Floats, goal: Floats, kept: Kept) -> tuple[Floats, Floats]:
+        """The tool's Jacobians (m, 6, n), and the small shift and turn (m, 6) left to the goal.
+
+        Both are zero in the directions that are not kept.
+        """
         moved = self.displacements(postures)
         tools = moved[:, -1] @ self.at_zero[TCP]
         axes = (moved[..., :3, :3] @ self.axes[..., None])[..., 0]
-        pivots = (moved[..., :3, :3] @ self.pivots[..., None])[..., 0] + moved[..., :3, 3]
-        jacobians = np.concatenate([np.cross(axes, tools[:, None, :3, 3] - pivots), axes], axis=2)
-        turns = goal[:3, :3] @ tools[:, :3, :3].transpose(0, 2, 1)
-        angles = (turns - turns.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
-        errors = np.concatenate([goal[:3, 3] - tools[:, :3, 3], angles], axis=1)
-        return jacobians.transpose(0, 2, 1), errors
+        shifts = _cross(axes, tools[:, None, :3, 3] - self.pivots_after(moved))
+        angles: Floats
+        if kept == "pose":
+            turns = goal[..., :3, :3] @ tools[:, :3, :3].transpose(0, 2, 1)
+            angles = (turns - turns.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
+        elif kept == "axis":
+            along = tools[:, :3, 2]
+            angles = _cross(along, goal[..., :3, 2])
+            axes -= (axes @ along[..., None]) * along[:, None]
+        else:
+            angles = np.zeros((len(tools), 3))
+            axes[:] = 0
+        errors = np.concatenate([goal[..., :3, 3] - tools[:, :3, 3], angles], axis=1)
+        return np.concatenate([shifts, axes], axis=2).transpose(0, 2, 1), errors
+
+    def pivots_after(self, displacements: Floats) -> Floats:
+        """Where the joints are (..., n, 3), given their links' `displacements`."""
+        turned = (displacements[..., :3, :3] @ self.pivots[..., None])[..., 0]
+        pivots: Floats = turned + displacements[..., :3, 3]
+        return pivots
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    """On small arrays `np.cross` takes several times as long, most of it over its arguments."""
+    product: Floats = np.einsum("...ij,...j->...i", (a @ _SKEWS).reshape(*a.shape, 3), b)
+    return product

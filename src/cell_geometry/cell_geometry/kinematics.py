@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from eaik.IK_HP import HPRobot
 
-from cell_core.arrays import Floats
+from cell_core.arrays import Floats, Ints
 from cell_core.config import CellConfig
 from cell_core.poses import invert
 from cell_geometry.chain import Chain
@@ -51,6 +51,7 @@ class Kinematics(Chain):
         offsets = np.diff([np.zeros(3), *nominal.pivots, tcp[:3, 3]], axis=0)
         self._geometry = nominal.axes.round(8), offsets
         self._solver = None if self._swivel else HPRobot(*self._geometry)
+        self._sweeps: dict[float, list[HPRobot]] = {}
         self._unturn = np.eye(4)
         self._unturn[:3, :3] = tcp[:3, :3].T
 
@@ -75,6 +76,27 @@ class Kinematics(Chain):
         lower = np.clip(near - DISTINCT, self.lower, self.lower + LIMIT_MARGIN)
         upper = np.clip(near + DISTINCT, self.upper - LIMIT_MARGIN, self.upper)
         return self._solve(tool_pose, near, lower, upper)
+
+    def all_solutions(self, tool_poses: Floats, swivel_step: float) -> tuple[Floats, Ints]:
+        """The postures for many poses, inside the margin, and the index of each one's pose.
+
+        Each joint is given at the turn nearest to the middle of its range. A redundant arm has
+        endless solutions, and gives those whose fixed joint is a multiple of `swivel_step`.
+        """
+        solvers = [self._solver] if self._solver else self._sweep(swivel_step)
+        found = [solver.IK(pose).Q for pose in tool_poses @ self._unturn for solver in solvers]
+        owners = np.repeat(np.arange(len(found)) // len(solvers), [len(each) for each in found])
+        postures = np.concatenate([np.reshape(each, (-1, len(self.links))) for each in found])
+        middle = (self.lower + self.upper) / 2
+        postures -= math.tau * np.round((postures - middle) / math.tau)
+        inside = (np.abs(postures - middle) <= self.upper - middle - LIMIT_MARGIN).all(axis=1)
+        postures, owners = postures[inside], owners[inside]
+        if self._config.arm.factory_calibration:
+            promising = self._errors(postures, tool_poses[owners]) < PROMISING
+            postures, owners = postures[promising], owners[promising]
+            postures = self.refine(postures, tool_poses[owners], postures, self._weights)
+        exact = self._errors(postures, tool_poses[owners]) < EXACT
+        return postures[exact], owners[exact]
 
     def follow(self, tool_poses: Floats, start: Floats) -> list[Floats] | None:
         """The postures that carry on from `start` through closely spaced poses, if there are."""
@@ -125,8 +147,7 @@ class Kinematics(Chain):
             return
         fixed = self._swivel[-1]
         for change in SWIVELS:
-            # eaik throws on axes that are parallel to within rounding, yet not exactly.
-            solver = HPRobot(*self._geometry, [(fixed, round(near[fixed] + change, 4))])
+            solver = self._fixing(near[fixed] + change)
             seeds = _wrapped(self._closed_form(solver, pose), near, self.lower, self.upper)
             # With a swivel joint turned further, the arm is one of its mirror images.
             alike = np.abs(seeds - near)[:, self._swivel].max(axis=1) <= math.pi / 2 + DISTINCT
@@ -138,6 +159,17 @@ class Kinematics(Chain):
                 seeds = np.vstack([near, seeds])
             if len(seeds):
                 yield _distinct(self.refine(seeds, pose, near, self._weights))
+
+    def _fixing(self, angle: float) -> HPRobot:
+        # eaik throws on axes that are parallel to within rounding, yet not exactly.
+        return HPRobot(*self._geometry, [(self._swivel[-1], round(angle, 4))])
+
+    def _sweep(self, step: float) -> list[HPRobot]:
+        if step not in self._sweeps:
+            lower, upper = self.lower[self._swivel[-1]], self.upper[self._swivel[-1]]
+            multiples = range(math.ceil(lower / step), math.floor(upper / step) + 1)
+            self._sweeps[step] = [self._fixing(step * multiple) for multiple in multiples]
+        return self._sweeps[step]
 
     def _closed_form(self, solver: HPRobot, pose: Floats) -> Floats:
         found = np.reshape(solver.IK(pose @ self._unturn).Q, (-1, len(self.links)))
