@@ -25,6 +25,7 @@ COMMANDS = {
     "release": "Part the fingers, so that what they hold can be taken out.",
     "empty": "Declare that the parts have been taken off the targets.",
     "status": "Show what the running cell is doing.",
+    "retarget": "Convert a recorded joint trajectory for another arm.",
     "train": "Learn a motion policy by reinforcement, from a recipe.",
     "report": "Compare training runs, with intervals and plots.",
     "bench": "Run a benchmark in simulation.",

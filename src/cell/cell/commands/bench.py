@@ -19,7 +19,16 @@ OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", choices=("pick", "perception", "calibration", "generate", "teach", "learner")
+        "name",
+        choices=(
+            "pick",
+            "perception",
+            "calibration",
+            "generate",
+            "teach",
+            "learner",
+            "cross-robot",
+        ),
     )
     add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
@@ -40,6 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     learner.add_argument(
         "--race", action="store_true", help="time each to 90%% success; takes hours"
     )
+    cross_robot = parser.add_argument_group("cross-robot")
+    cross_robot.add_argument(
+        "--trajectories", type=between(int, 1, 10**6), default=1000, help="default: 1000"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Result:
@@ -53,6 +66,10 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
         from cell.bench import learner
 
         return (learner.race if arguments.race else learner.measure)(arguments.seed)
+    if arguments.name == "cross-robot":
+        from cell.bench import cross_robot
+
+        return cross_robot.measure(arguments.seed, arguments.trajectories)
     bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
     if arguments.name == "pick":
         return _pick(arguments, bringup)

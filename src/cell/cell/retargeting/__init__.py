@@ -1,0 +1,1 @@
+"""Converting a joint trajectory for another arm. docs/retargeting.md is the guide."""
