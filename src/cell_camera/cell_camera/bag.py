@@ -108,7 +108,7 @@ class Bag:
     def _list_topics(self) -> dict[str, str]:
         types = {}
         for path in self._files:
-            with _reading(path) as reader:
+            with reading(path) as reader:
                 summary = reader.get_summary()
                 if summary is None:
                     raise UserError(f"{path} has no index. Add one with `mcap recover`.")
@@ -120,13 +120,13 @@ class Bag:
     def _messages(self, topic: str) -> Iterator[tuple[float, Any]]:
         """Each with its stamp, or with the time of recording if its driver gave it none."""
         for path in self._files:
-            with _reading(path) as reader:
+            with reading(path) as reader:
                 for _, _, record, message in reader.iter_decoded_messages([topic]):
                     yield to_seconds(message.header.stamp) or record.log_time / 1e9, message
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[McapReader]:
+def reading(path: Path) -> Iterator[McapReader]:
     try:
         with path.open("rb") as file:
             yield make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cell.retargeting.recording import Recording, checked, find_joints, wanted_joints
-from cell_camera.bag import _reading
+from cell_camera.bag import reading
 from cell_core.config import ArmConfig
 from cell_core.errors import UserError
 
@@ -40,7 +40,7 @@ def _samples(files: Sequence[Path], arm: ArmConfig, topic: str | None) -> dict[s
     topics: dict[str, list[Sample]] = {}
     columns: dict[tuple[str, ...], list[int] | None] = {}
     for path in files:
-        with _reading(path) as reader:
+        with reading(path) as reader:
             if (summary := reader.get_summary()) is None:
                 raise UserError(f"{path} has no index. Add one with `mcap recover`.")
             wanted = [
