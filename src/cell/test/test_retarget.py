@@ -1,23 +1,17 @@
-"""`cell retarget`: the files that it reads, what it writes, and playing the result."""
+"""`cell retarget`: the files that it reads, and what it writes."""
 
-import io
 import json
-import shutil
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from mcap_ros2.writer import Writer
 
 from cell.cli import main
-from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE, config_for
+from cell.resources import config_for
 from cell.retargeting.bags import read_bag
 from cell.retargeting.curve import Curve
-from cell.retargeting.playing import play
 from cell.retargeting.table import read_table
-from cell.retargeting.waypoints import follow_goals
-from cell.running import Setup
 from cell_core.config import load_config
 from cell_core.errors import UserError
 from cell_geometry.kinematics import Kinematics
@@ -70,6 +64,10 @@ SAVED = {
     "units": table(
         ("time_ms", *(f"q{n} [deg]" for n in range(7))), (TIMES * 1e3, np.degrees(JOINTS))
     ),
+    "torques": table(
+        ("cpu_time", "time", *(f"{x}{n}" for x in ("current_q", "tau_J") for n in range(7))),
+        (TIMES / 10, TIMES, JOINTS, 0 * JOINTS),
+    ),
     "repeated": table() + table().splitlines()[-1],
 }
 
@@ -94,6 +92,14 @@ FAULTY = {
     "line 23: there are 2 values": table() + "1.05,0.3",
     "enough digits": table(columns=(TIMES.round(), JOINTS)),
     "as in time_ms": table(columns=(TIMES * 1000, JOINTS)),
+    "could each be the time": table(("a_time", "b_time", *NAMES), (TIMES, TIMES, JOINTS)),
+    "names in columns": table(
+        ("time", *(f"field.{x}{n}" for x in ("name", "position") for n in range(7))),
+        (TIMES, JOINTS, JOINTS),
+    ),
+    "line 3: a joint moves by over half a turn": table(
+        columns=([0, 1], [[*JOINTS[0, :6], 3], [*JOINTS[0, :6], -3]])
+    ),
     "0 samples": table().splitlines()[0],
 }
 
@@ -142,7 +148,7 @@ def retarget(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_cell_follows_the_result(retarget, lay_out, config):
+def test_a_table_and_a_bag_give_the_same_path_for_the_tool(retarget, config):
     record(Path("arm.mcap"), "/joint_states")
     files = [retarget(name)[1]["file"] for name in ("arm.csv", "arm.mcap")]
     rows, from_bag = (np.loadtxt(file, delimiter=",", skiprows=1) for file in files)
@@ -152,11 +158,15 @@ def test_the_cell_follows_the_result(retarget, lay_out, config):
     wanted = Kinematics(FR3).tool_pose(JOINTS)
     assert Kinematics(config).tool_pose(rows[:, 1:-1]) == pytest.approx(wanted, abs=1e-4)
 
-    result = read_table(Path(files[0]), config.arm, degrees=False, rate=None)
-    goals, motion = follow_goals(Curve(result.times, result.joints)), lay_out().motion
-    setup = Setup(DEMO_BUNDLE, DEFAULT_CONFIG, None, "simulated", 1.0)
-    play(motion, setup, goals, rounded=True, confirmed=False)
-    assert motion.joints() == pytest.approx(rows[-1, 1:-1], abs=6e-4)
+
+def test_the_arm_stays_put_through_a_pause_in_the_recording(retarget, config):
+    steady = FR3.arm.home + np.outer(TIMES, SWING / 2)
+    rows = np.r_[TIMES, TIMES + 11], np.vstack([steady, steady + SWING / 2])
+    Path("arm.csv").write_text(table(columns=rows))
+    rows = np.loadtxt(retarget("arm.csv")[1]["file"], delimiter=",", skiprows=1)
+    postures = Curve(rows[:, 0], rows[:, 1:-1])(np.linspace(rows[21, 0], rows[-22, 0], 500))
+    paused = Kinematics(FR3).tool_pose(steady[-1])[:3, 3]
+    assert np.abs(Kinematics(config).tool_pose(postures)[:, :3, 3] - paused).max() < 5e-4
 
 
 def test_a_refusal_gives_its_reason_and_loses_nothing(retarget):
@@ -174,25 +184,3 @@ def test_smoothing_spares_a_noisy_recording_its_slowdown(retarget):
     Path("arm.csv").write_text(table(columns=(times, Curve(TIMES, JOINTS)(times) + noise)))
     assert retarget("arm.csv")[1]["duration_s"] > 2
     assert retarget("arm.csv", "--smooth=0.2")[1]["duration_s"] < 1.1
-
-
-@pytest.mark.parametrize(
-    ("typed", "yes", "example", "moves"),
-    [
-        ("", False, False, False),
-        ("y\n", False, False, False),
-        ("Yes\n", False, False, True),
-        ("", True, False, True),
-        ("yes\n", True, True, False),
-    ],
-)
-def test_a_real_arm_moves_only_with_consent(monkeypatch, tmp_path, typed, yes, example, moves):
-    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    config = DEFAULT_CONFIG if example else Path(shutil.copy(DEFAULT_CONFIG, tmp_path))
-    arm, setup = Mock(), Setup(DEMO_BUNDLE, config, None, "real", 0.1)
-    if moves:
-        play(arm, setup, [JOINTS], rounded=True, confirmed=yes)
-    else:
-        with pytest.raises(UserError):
-            play(arm, setup, [JOINTS], rounded=True, confirmed=yes)
-    assert [call[0] for call in arm.mock_calls] == (["move", "follow"] if moves else [])

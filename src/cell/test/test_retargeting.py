@@ -16,13 +16,11 @@ from cell.retargeting.graph import Layer
 from cell.retargeting.mapper import Mapper
 from cell.retargeting.retiming import retime
 from cell.retargeting.task import Reason, Task, Unmappable
-from cell.retargeting.waypoints import follow_goals
 from cell_core.config import load_config
 from cell_core.config.space import Obstacle
 from cell_core.parts import POINTING_DOWN
 from cell_core.poses import planar
 from cell_geometry.robot import TCP, urdf
-from cell_motion.arm import MAX_WAYPOINTS
 from cell_motion.scene import CLEARANCE, Layout
 
 SEED = 7
@@ -201,16 +199,6 @@ def test_postures_are_blocked_where_the_gate_finds_a_collision(arms, name):
     expected = [contacts.collision(each[None], CLEARANCE) is not None for each in postures]
     assert 10 < sum(expected) < 140
     assert contacts.blocked(postures).tolist() == expected
-
-
-def test_goals_fit_the_action_join_up_and_keep_a_retraced_line():
-    times = np.linspace(0, 4 * np.pi, 200)
-    goals = follow_goals(Curve(times, np.column_stack([np.sin(times), np.cos(times)])))
-    assert len(goals) > 1
-    assert max(map(len, goals)) == MAX_WAYPOINTS
-    assert all((a[-1] == b[0]).all() for a, b in itertools.pairwise(goals))
-    (goal,) = follow_goals(Curve(times, np.outer(1 - np.cos(times), [1, 1])))
-    assert goal[:, 0] == pytest.approx([0, 2, 0, 2, 0], abs=1e-3)
 
 
 def test_the_benchmark_accounts_for_every_trajectory():

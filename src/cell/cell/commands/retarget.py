@@ -2,21 +2,15 @@
 
 import argparse
 import math
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from cell.arguments import read_namespace
 from cell.commands import Result, progress
-from cell.commands._options import add_graph_options, between
+from cell.commands._options import between
 from cell.resources import config_for, config_path
 from cell.retargeting.mapper import Mapper
 from cell.retargeting.recording import Recording
 from cell.retargeting.table import read_table, write_table
 from cell.retargeting.task import LIBERTIES, Reason, Task, Unmappable, misses
-from cell.retargeting.waypoints import follow_goals, rehearse
-from cell_core.arrays import Floats
-from cell_core.calibration import load_calibrated
 from cell_core.config import ArmConfig, CellConfig, load_config
 from cell_core.config.arm import FAMILIES
 from cell_core.errors import UserError
@@ -40,11 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CELL",
         help="the arm and tool that were recorded: a cell file, or a model such as fr3 or ur5e",
     )
-    target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("--to", metavar="CELL", help="the cell to convert it for")
-    target.add_argument(
-        "--play", action="store_true", help="convert it for the running cell, and move its arm"
-    )
+    parser.add_argument("--to", required=True, metavar="CELL", help="the cell to convert it for")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: retargeted.csv")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
     parser.add_argument(
@@ -74,19 +64,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="filter out a sensor's noise over this long, such as 0.2",
     )
     reading.add_argument("--topic", help="of a bag that has the arm on several")
-    playing = parser.add_argument_group("playing")
-    playing.add_argument(
-        "--exact", action="store_true", help="stop at each waypoint: slower, but closer to the path"
-    )
-    playing.add_argument("--yes", action="store_true", help="move a real arm without asking")
-    add_graph_options(parser, "namespace")
-
-
-@dataclass(frozen=True)
-class _Conversion:
-    lines: list[str]
-    data: dict[str, Any]
-    goals: list[Floats]
 
 
 def run(arguments: argparse.Namespace) -> Result:
@@ -107,17 +84,13 @@ def run(arguments: argparse.Namespace) -> Result:
     x, y, z = arguments.shift
     task = Task(arm, recording.times, recording.joints, planar(x, y, z, 0))
     try:
-        if arguments.play:
-            conversion = _play(task, out, arguments)
-        else:
-            conversion = _convert(task, _cell(arguments.to), out, arguments)
+        return _convert(task, _cell(arguments.to), out, arguments)
     except Unmappable as failure:
         freer = failure.reason is not Reason.WORKSPACE and arguments.keep != "position"
         advice = "Try --shift" + (", or a freer --keep if the task allows it." if freer else ".")
         data = {"success": False, "code": failure.code, "message": failure.message}
         data |= {"reason": failure.reason.value, "source_time": float(failure.time)}
         return Result(f"{failure.message} {advice}", data, status=1)
-    return Result("\n".join(conversion.lines), conversion.data)
 
 
 def _cell(name: str) -> CellConfig:
@@ -140,13 +113,9 @@ def _read(path: Path, arm: ArmConfig, arguments: argparse.Namespace) -> Recordin
     return read_bag(path, files, arm, arguments.topic)
 
 
-def _convert(
-    task: Task, target: CellConfig, out: Path, arguments: argparse.Namespace
-) -> _Conversion:
+def _convert(task: Task, target: CellConfig, out: Path, arguments: argparse.Namespace) -> Result:
     layout = Layout(target)
     mapped = Mapper(task.arm, layout).map(task, arguments.keep)
-    goals = follow_goals(mapped.path)
-    runs = [rehearse(layout, goal, rounded=not arguments.exact) for goal in goals]
     write_table(out, target.arm, mapped)
 
     tools = layout.kinematics.tool_pose(mapped.postures)
@@ -160,31 +129,12 @@ def _convert(
         "turn_deg": round(math.degrees(turns.max()), 3),
         "source_duration_s": round(float(task.times[-1]), 3),
         "duration_s": round(float(mapped.times[-1]), 3),
-        "follow_duration_s": round(float(sum(each.times[-1] for each in runs)), 3),
     }
     lines = [
         f"Wrote {data['samples']} samples for a {target.arm.model} to {out}",
         f"The tool stays within {data['error_mm']:.3f} mm and {data['turn_deg']:.2f} degrees.",
         f"It takes {mapped.times[-1]:.2f} s; the recording took {task.times[-1]:.2f} s.",
-        f"The safety gate accepts it. At full speed the cell follows it in "
-        f"{data['follow_duration_s']:.1f} s.",
     ]
     if mapped.times[-1] > SLOW * task.times[-1] and not arguments.smooth:
         lines.append("If the recording is noisy, --smooth 0.2 will make the result quicker.")
-    return _Conversion(lines, data, goals)
-
-
-def _play(task: Task, out: Path, arguments: argparse.Namespace) -> _Conversion:
-    from cell.retargeting.playing import PathClient, play
-    from cell.running import running_setup
-    from cell_ros.client import client_node
-
-    with client_node(read_namespace(arguments.namespace)) as node:
-        setup = running_setup(node)
-        arm = PathClient(node)
-        conversion = _convert(
-            task, load_calibrated(setup.config, setup.calibration), out, arguments
-        )
-        progress("\n".join(conversion.lines))
-        play(arm, setup, conversion.goals, rounded=not arguments.exact, confirmed=arguments.yes)
-    return _Conversion(["The arm has followed the path."], conversion.data, conversion.goals)
+    return Result("\n".join(lines), data)

@@ -1,11 +1,13 @@
 """A recorded joint trajectory, whatever file it came from, and the checks that it must pass."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 from scipy.signal import savgol_filter
 
 from cell.retargeting.curve import Curve
@@ -21,7 +23,10 @@ SHORTEST_STEP = 1e-4
 """Seconds."""
 FASTEST = 50.0
 """Rad/s. Far beyond any arm, so that only a wrong unit or a broken row reaches it."""
-RATES = re.compile(r"vel|acc|eff|torque|speed|current")
+LONGEST_STEP, FILLED_STEP = 0.11, 0.05
+"""Seconds. Across a longer gap, a spline would swing out to where the arm never was."""
+RATES = re.compile(r"vel|acc|eff|torque|tau|speed|current(?:_?\d)?$")
+LISTED_NAME = re.compile(r"(?:.*_)?names?_?\d")
 NUMBERED = re.compile(
     r"(?:.*_)?(?:joint|j|q|a|axis|position|positions|pos)_?(\d)(?:_pos|_position)?"
 )
@@ -54,6 +59,11 @@ def find_joints(names: Sequence[str], arm: ArmConfig, source: object) -> list[in
     stems = [joint.removesuffix("_joint") for joint in arm.joints]
     found = [[n for n, name in plain.items() if f"_{stem}_" in f"_{name}_"] for stem in stems]
     if not any(found):
+        if any(map(LISTED_NAME.fullmatch, plain.values())):
+            raise UserError(
+                f"{source} has the joints' names in columns of their own, and their order may be "
+                "any. Put each name in the header of its position's column, or give the bag."
+            )
         matches = {n: NUMBERED.fullmatch(name) for n, name in plain.items() if "finger" not in name}
         numbers = {n: int(match[1]) for n, match in matches.items() if match}
         first = min(numbers.values(), default=0)
@@ -104,6 +114,11 @@ def checked(
             f"a joint moves by {strides[row]:.3g} rad in {spans[row]:.3g} s. "
             "Check that sample, the units, and that the times have enough digits.",
         )
+    if (wrapped := strides > math.pi).any():
+        raise refusal(
+            int(wrapped.argmax()) + 1,
+            "a joint moves by over half a turn. Unwrap the angles, or add a sample on the way.",
+        )
     if times[-1] - times[0] > LONGEST:
         raise UserError(
             f"{path} lasts {times[-1] - times[0]:g} s, and at most {LONGEST:g} s are taken. Split "
@@ -113,4 +128,13 @@ def checked(
     new = np.append(True, spans >= SHORTEST_STEP)
     if new.sum() < 2:
         raise UserError(f"All samples in {path} have the same time.")
-    return Recording(times[new] - times[0], joints[new])
+    return _without_gaps(times[new] - times[0], joints[new])
+
+
+def _without_gaps(times: Floats, joints: Floats) -> Recording:
+    """In a gap, each joint stays between the two samples."""
+    spans = np.diff(times)
+    pieces = np.where(spans > LONGEST_STEP, np.ceil(spans / FILLED_STEP), 1)
+    places = np.concatenate([[0.0], np.cumsum(pieces)])
+    filled = np.interp(np.arange(places[-1] + 1), places, times)
+    return Recording(filled, PchipInterpolator(times, joints)(filled))

@@ -18,7 +18,9 @@ from cell_core.files import write_atomically
 DELIMITERS = ",;\t| "
 HEADER_WITHIN = 30
 """Lines. Titles and notes may stand above it."""
-TIME = re.compile(r"(?:.*_)?(?:t|time|timestamp|stamp|seconds|time_from_start)(?:_([a-z]+))?")
+TIME = re.compile(
+    r"(?P<prefix>.*_)??(?:t|time|timestamp|stamp|seconds|time_from_start)(?:_(?P<unit>[a-z]+))?"
+)
 SECONDS_IN = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 DEGREES = re.compile(r"[\W_]*(?:°|(?<![a-z])deg(?:rees?)?)\W*$", re.IGNORECASE)
 RADIANS = re.compile(r"[\W_]+rad(?:ians?)?\W*$", re.IGNORECASE)
@@ -94,11 +96,19 @@ def _find_header(
 
 def _find_time(header: list[str], path: Path) -> tuple[int, float]:
     """The column, and the seconds in its unit."""
+    found = []
     for index, cell in enumerate(header):
         name = re.sub(r"[\W_]+", "_", cell.lower().replace("µ", "u")).strip("_")
         match = TIME.fullmatch(name)
-        if match and name != SOURCE_TIME and (unit := SECONDS_IN.get(match[1] or "s")):
-            return index, unit
+        if match and name != SOURCE_TIME and (unit := SECONDS_IN.get(match["unit"] or "s")):
+            found.append((bool(match["prefix"]), index, unit))
+    # A plain `time` outranks a `cpu_time`.
+    likeliest = [(index, unit) for prefixed, index, unit in found if prefixed == min(found)[0]]
+    if len(likeliest) > 1:
+        listed = " and ".join(f"'{header[index]}'" for index, _ in likeliest)
+        raise UserError(f"In {path}, {listed} could each be the time. Keep one of them.")
+    if likeliest:
+        return likeliest[0]
     raise UserError(
         f"{path} has no time column. Call it time, or time_ms, time_us or time_ns; "
         "or give the samples' --rate."
