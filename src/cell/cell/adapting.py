@@ -48,6 +48,11 @@ class Order:
 
 def adapt(bundle: Bundle, order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
     """Says what was done. Only if `adopted` is true has anything been written to `out`."""
+    if out == bundle.folder.resolve() and not order.check:
+        raise UserError(
+            "Only other photos can show that the new bundle is no worse. To replace the old one, "
+            "give some as --check; or choose another --out."
+        )
     recipe, vantage = taught_with(bundle)
     check_recipe(recipe, bundle.parts)
     classes, total = Classes(bundle.parts, order.merges), order.minutes * 60

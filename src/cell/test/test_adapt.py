@@ -113,10 +113,11 @@ def test_a_bundle_that_scores_worse_never_replaces_the_old(
 
     monkeypatch.setattr(adapting, "draw_and_train", spoil)
     monkeypatch.setattr(trial, "IMAGES", 2)
-    status, outcome = run(capsys, *options, "--out", "parts", "--overwrite")
+    out = "parts" if "--check" in options else "new"
+    status, outcome = run(capsys, *options, "--out", out, "--overwrite")
     assert (status, outcome["worse"]) == (1, worse)
     assert contents("parts") == contents(DEMO_BUNDLE)
-    assert not Path("parts.partial").exists()
+    assert {path.name for path in Path().iterdir()} == {"parts", "mine", "other"}
 
 
 def test_a_run_that_goes_on_labels_nothing_again(folders, capsys, monkeypatch):
@@ -190,7 +191,8 @@ def test_a_rare_mix_up_a_miss_and_a_false_box_make_no_look_alikes():
         (["--unlabelled", "mine", "--check", "mine"], "not trained on"),
         (["--unlabelled", "bare"], "confirm no detection"),
         (["--unlabelled", "broken"], "cut.jpg is damaged"),
-        (["--labelled", "mine", "--out", "parts"], "--overwrite"),
+        (["--labelled", "mine", "--check", "other", "--out", "parts"], "--overwrite"),
+        (["--labelled", "mine", "--out", "parts", "--overwrite"], "give some as --check"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_nothing_behind(folders, capsys, options, message):

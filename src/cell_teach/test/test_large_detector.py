@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from cell.resources import DEMO_BUNDLE, PICTURE_RECIPES
-from cell_core.bundle import load_bundle, write_parts
+from cell_core.bundle import SECOND_OPINION_WEIGHTS, load_bundle, write_parts
 from cell_core.sightings import UNKNOWN
 from cell_detection.detector import Detector
 from cell_geometry.vantage import Vantage
@@ -85,6 +85,16 @@ def test_adapting_starts_from_the_bundles_weights(bundle, name):
     lesson = make_lesson(name, replace(COURSE, start=bundle.folder))
     stored = load_file(bundle.folder / f"{name}.safetensors")
     assert all(torch.equal(stored[key], value) for key, value in lesson.model.state_dict().items())
+
+
+def test_adapted_names_keep_half_of_the_old_weights_and_all_prototypes(bundle, pictures, tmp_path):
+    lesson = make_lesson("second_opinion", replace(COURSE, start=bundle.folder))
+    lesson.prepare(pictures, tmp_path / "features", 0)
+    lesson.model.linear.weight.data.zero_()
+    lesson.export(tmp_path)
+    old, new = (load_file(each / SECOND_OPINION_WEIGHTS) for each in (bundle.folder, tmp_path))
+    assert torch.allclose(new["linear.weight"], old["linear.weight"] / 2)
+    assert torch.equal(new["prototypes"], old["prototypes"])
 
 
 def test_features_are_kept_for_a_run_that_goes_on(pictures, tmp_path):

@@ -64,5 +64,7 @@ def run(arguments: argparse.Namespace) -> Result:
             )
     if outcome["adopted"]:
         lines.append(f"The new bundle is {out}.")
+        if not arguments.check:
+            lines.append("It may be worse on other photos. Compare the two with `cell evaluate`.")
     data = {"bundle": str(out) if outcome["adopted"] else None, **outcome}
     return Result("\n".join(lines), data, 0 if outcome["adopted"] else 1)

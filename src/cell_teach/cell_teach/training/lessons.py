@@ -1,7 +1,5 @@
 """The lesson for each network of a course."""
 
-from safetensors.torch import load_file
-
 from cell_core.bundle import DETECTOR_WEIGHTS, SECOND_OPINION_WEIGHTS
 from cell_teach.course import Course, NetworkName
 from cell_teach.synthetic.framing import drawn_lengths, recipe_vantage
@@ -10,9 +8,6 @@ from cell_teach.training.locating import LocatingLesson
 from cell_teach.training.loop import Lesson
 from cell_teach.training.orientation import OrientationLesson
 from cell_teach.training.second_opinion import SecondOpinionLesson
-
-# Of the learning rate, so that a trained detector is not shaken out of what it knows.
-FINE_TUNING = 0.25
 
 
 def make_lesson(name: NetworkName, course: Course) -> Lesson:
@@ -32,6 +27,5 @@ def make_lesson(name: NetworkName, course: Course) -> Lesson:
         lesson = DetectionLesson(classes, typical, (min(pixels), max(pixels)))
     if course.start:
         weights = DETECTOR_WEIGHTS if name == "detector" else SECOND_OPINION_WEIGHTS
-        lesson.model.load_state_dict(load_file(course.start / weights))
-        lesson.learning_rate *= FINE_TUNING
+        lesson.start_from(course.start / weights)
     return lesson

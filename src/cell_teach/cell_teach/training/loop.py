@@ -20,6 +20,7 @@ from cell_teach.training.backbone import as_input
 
 CHECKPOINT_SECONDS = 20.0
 WARM_UP_SHARE = 0.04
+FINE_TUNING = 0.25
 
 
 class Lesson(ABC):
@@ -27,6 +28,11 @@ class Lesson(ABC):
 
     model: nn.Module
     learning_rate = 2e-3
+
+    def start_from(self, weights: Path) -> None:
+        """Those that `export` wrote. A lower rate keeps them from being shaken loose."""
+        self.model.load_state_dict(load_file(weights))
+        self.learning_rate *= FINE_TUNING
 
     def prepare(self, dataset: Dataset, store: Path, seconds: float) -> None:  # noqa: B027
         """What must come before the first step, in some of this time. `store` survives a kill."""

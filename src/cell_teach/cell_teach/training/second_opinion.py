@@ -98,6 +98,12 @@ class SecondOpinionLesson(FrozenLesson):
         self._none = classes - 1
         self.frozen = Describer()
         self.model = self._namer = Namer(classes)
+        self._taught: list[Tensor] = []
+
+    def start_from(self, weights: Path) -> None:
+        """They sum up many more crops than a short run sees, so `export` meets them halfway."""
+        super().start_from(weights)
+        self._taught = [each.detach().clone() for each in self.model.parameters()]
 
     def look_at(self, rng: Generator, image: Image, labels: list[Label]) -> Kept:
         boxes, classes = zip(*self._examples(rng, image, labels), strict=True)
@@ -111,7 +117,8 @@ class SecondOpinionLesson(FrozenLesson):
             torch.from_numpy(np.concatenate([each[key] for each in kept]))
             for key in ("features", "classes")
         )
-        self._namer.summarise(features.float(), self._classes)
+        if not self._taught:
+            self._namer.summarise(features.float(), self._classes)
         self._features = self._namer.standardised(features.float())
 
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
@@ -121,6 +128,8 @@ class SecondOpinionLesson(FrozenLesson):
         return misnaming + WEIGHT_PENALTY * linear.weight.square().sum()
 
     def export(self, folder: Path) -> None:
+        for learned, taught in zip(self.model.parameters(), self._taught, strict=False):
+            learned.data.lerp_(taught, 0.5)
         save_weights(self.model, folder / SECOND_OPINION_WEIGHTS)
         whole = nn.Sequential(self.frozen, self.model)
         export_onnx(whole, CROP_SIZE, CROP_SIZE, folder / SECOND_OPINION, batched=False)
