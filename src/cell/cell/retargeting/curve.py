@@ -23,10 +23,11 @@ class Curve:
         return values
 
 
-def subdivided(times: Floats, pieces: int) -> Floats:
-    """With each interval cut into equal pieces."""
-    places = np.arange((len(times) - 1) * pieces + 1) / pieces
-    return np.interp(places, np.arange(len(times)), times)
+def subdivided(times: Floats, pieces: int | Floats) -> Floats:
+    """With each interval cut into equal pieces: the same number for all, or one for each."""
+    places = np.concatenate([[0], np.cumsum(np.broadcast_to(pieces, len(times) - 1))])
+    filled: Floats = np.interp(np.arange(places[-1] + 1), places, times)
+    return filled
 
 
 def merged(times: Floats, more: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.signal import savgol_filter
 
-from cell.retargeting.curve import Curve
+from cell.retargeting.curve import Curve, subdivided
 from cell_core.arrays import Floats
 from cell_core.config import ArmConfig
 from cell_core.errors import UserError
@@ -134,7 +134,5 @@ def checked(
 def _without_gaps(times: Floats, joints: Floats) -> Recording:
     """In a gap, each joint stays between the two samples."""
     spans = np.diff(times)
-    pieces = np.where(spans > LONGEST_STEP, np.ceil(spans / FILLED_STEP), 1)
-    places = np.concatenate([[0.0], np.cumsum(pieces)])
-    filled = np.interp(np.arange(places[-1] + 1), places, times)
+    filled = subdivided(times, np.where(spans > LONGEST_STEP, np.ceil(spans / FILLED_STEP), 1))
     return Recording(filled, PchipInterpolator(times, joints)(filled))

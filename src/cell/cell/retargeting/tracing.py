@@ -29,10 +29,7 @@ def first_knots(task: Task) -> Floats:
     _, firsts = np.unique(np.floor(times / KNOT_PERIOD + 1e-6), return_index=True)
     inner = times[firsts[1:]]
     knots = np.concatenate([times[:1], inner[inner < times[-1] - KNOT_PERIOD / 2], times[-1:]])
-    pieces = np.ceil(np.diff(task.progress(knots)) / KNOT_STRIDE)
-    places = np.concatenate([[0.0], np.cumsum(pieces)])
-    filled: Floats = np.interp(np.arange(places[-1] + 1), places, knots)
-    return filled
+    return subdivided(knots, np.ceil(np.diff(task.progress(knots)) / KNOT_STRIDE))
 
 
 class Tracer:

@@ -33,8 +33,7 @@ NOISE = NoiseSettings(
 def at_camera_size(image: Image, labels: list[Label], camera: Vantage) -> tuple[Image, list[Label]]:
     """With its longer side as long as that of the camera's image, as the detector will see it."""
     scale = max(camera.width, camera.height) / max(image.shape[:2])
-    moved = [replace(each, outline=(each.outline + 0.5) * scale - 0.5) for each in labels]
-    return rescaled(image, scale), moved
+    return rescaled(image, scale), [each.scaled(scale) for each in labels]
 
 
 def variant(rng: Generator, photos: Dataset, camera: Vantage) -> tuple[Image, list[Label]]:

@@ -77,4 +77,4 @@ def fitted(
         return image, labels
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     resized = cast(Image, cv2.resize(image, None, fx=scale, fy=scale, interpolation=method))
-    return resized, [replace(each, outline=(each.outline + 0.5) * scale - 0.5) for each in labels]
+    return resized, [each.scaled(scale) for each in labels]

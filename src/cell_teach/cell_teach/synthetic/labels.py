@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -36,6 +36,10 @@ class Label:
     def bounds(self) -> Floats:
         """Left, top, right and bottom, even beyond the image."""
         return np.concatenate([self.outline.min(0), self.outline.max(0)])
+
+    def scaled(self, scale: float) -> "Label":
+        """For the image at another size, which scales about its corner and not its first pixel."""
+        return replace(self, outline=(self.outline + 0.5) * scale - 0.5)
 
     def box_within(self, width: int, height: int) -> Floats | None:
         """x, y, width and height from the image's corner, or None if less than a pixel is in it."""
