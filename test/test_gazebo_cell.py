@@ -6,6 +6,7 @@ import pytest
 
 from cell.bench.judge import pose_error
 from cell.remote import RemoteCell
+from cell_core.slots import slots_of
 from cell_ros.calls import wait_until
 from cell_sim.truth import read_truth
 
@@ -21,5 +22,5 @@ def test_a_part_is_placed(simulated_cell):
     wait_until(lambda: read_truth(bringup.truth).at_rest, 90, "Never at rest.")
     truth = next(each for each in read_truth(bringup.truth).parts if each.name == "bracket")
     pose = bringup.bundle.parts["bracket"].resting_poses[truth.resting_pose]
-    error = pose_error(pose, truth.world_from_mesh, bringup.cell.seat(placed.target))
+    error = pose_error(pose, truth.world_from_mesh, slots_of(bringup.cell)[placed.target].frame)
     assert error.is_seated(pose, 0)

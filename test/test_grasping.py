@@ -16,6 +16,7 @@ from cell.remote import RemoteCell
 from cell_core.bundle import load_bundle
 from cell_core.config import load_config
 from cell_core.errors import Code
+from cell_core.slots import slots_of
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.srv import Grasp
 from cell_ros import qos, topics
@@ -45,7 +46,7 @@ def true_pose(cell, part):
 
 def seated(cell, part, target):
     pose, world_from_mesh = true_pose(cell, part)
-    seat = load_config(cell.bringup.config).seat(target)
+    seat = slots_of(load_config(cell.bringup.config))[target].frame
     return pose_error(pose, world_from_mesh, seat).is_seated(pose, 0)
 
 

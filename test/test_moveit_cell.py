@@ -12,6 +12,7 @@ from cell.bench.pick import InProcessRig, attempts
 from cell.bringup import read_arguments
 from cell.in_process import SimulatedCell
 from cell_core.config import Obstacle
+from cell_core.slots import slots_of
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_motion.moveit.planner import MoveItPlanner
 from cell_motion.moveit.settings import SETTINGS_FILE
@@ -49,7 +50,7 @@ def test_the_table_is_cleared_over_ros_and_ctrl_c_ends_all_cleanly(simulated_cel
     targets = {each.part: each.target for each in result.placed}
     for name, resting_pose, world_from_mesh in truth.parts:
         pose = cell.bringup.bundle.parts[name].resting_poses[resting_pose]
-        seat = cell.bringup.cell.seat(targets[name])
+        seat = slots_of(cell.bringup.cell)[targets[name]].frame
         assert pose_error(pose, world_from_mesh, seat).is_seated(pose, 0)
 
     names = [f"{space}/{name}" for name, space in cell.client.get_node_names_and_namespaces()]

@@ -8,6 +8,7 @@
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>cell_camera</exec_depend>
+  <exec_depend>cell_console</exec_depend>
   <exec_depend>cell_core</exec_depend>
   <exec_depend>cell_detection</exec_depend>
   <exec_depend>cell_geometry</exec_depend>

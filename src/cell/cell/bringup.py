@@ -71,7 +71,7 @@ def read_arguments(**given: object) -> Bringup:
             f"robot is {robot}, but {config} describes a {cell.arm.model}. "
             "Change one of them, and the cell file's home position with its model."
         )
-    parts = _absolute(text["parts"]) if text["parts"] else DEMO_BUNDLE
+    parts = _absolute(text["parts"] or cell.bundle or str(DEMO_BUNDLE))
     text["planner"] = text["planner"] or ("builtin" if drivers == "simulated" else "moveit")
 
     bringup = Bringup(

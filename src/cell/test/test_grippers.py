@@ -7,6 +7,7 @@ import pytest
 from cell.bench.judge import pose_error
 from cell_core.config import ToolConfig
 from cell_core.errors import Code, Failure
+from cell_core.slots import slots_of
 from cell_geometry.cad.refit import fit_to_tool
 from cell_grasping.picker import Picker
 
@@ -58,7 +59,9 @@ def test_a_pick_is_verified_only_by_a_gripper_that_can_tell(make, tool, verified
     cell.world.advance(0.3)
     _, index, world_from_mesh = cell.world.truth()[0]
     pose = cell.world.parts["bracket"].resting_poses[index]
-    assert pose_error(pose, world_from_mesh, cell.world.config.seat("a")).is_seated(pose, 0)
+    assert pose_error(pose, world_from_mesh, slots_of(cell.world.config)["a"].frame).is_seated(
+        pose, 0
+    )
     assert (placed.verified, placed.tries, cell.world.collisions) == (verified, 1, [])
 
 

@@ -15,6 +15,7 @@ from cell_core.errors import Code, Failure
 from cell_core.moves import Move
 from cell_core.poses import planar
 from cell_core.sightings import Stranger
+from cell_core.slots import slots_of
 from cell_grasping.picker import Picker
 
 BRACKET = ("bracket", 0.45, -0.15, 0.4)
@@ -30,7 +31,9 @@ def seated(cell, index, target):
     cell.world.advance(0.3)
     name, resting_pose, world_from_mesh = cell.world.truth()[index]
     pose = cell.world.parts[name].resting_poses[resting_pose]
-    return pose_error(pose, world_from_mesh, cell.world.config.seat(target)).is_seated(pose, 0)
+    return pose_error(pose, world_from_mesh, slots_of(cell.world.config)[target].frame).is_seated(
+        pose, 0
+    )
 
 
 def when(cell, condition, act, times=1):

@@ -61,6 +61,7 @@ def write_parts(
                 "name": part.name,
                 "source": part.source,
                 "sha256": part.sha256,
+                "centre": part.centre,
                 "pieces": len(part.pieces),
                 "resting_poses": [asdict(pose) for pose in part.resting_poses],
             }
@@ -97,6 +98,7 @@ def _part(index: int, entry: dict[str, Any], arrays: dict[str, Any]) -> Part:
         resting_poses=tuple(_resting_pose(pose) for pose in entry["resting_poses"]),
         source=entry["source"],
         sha256=entry["sha256"],
+        centre=tuple(entry["centre"]),
     )
 
 

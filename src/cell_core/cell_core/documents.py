@@ -3,12 +3,20 @@
 import difflib
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from cell_core.errors import UserError
+from cell_core.files import expanded
 
 
 class Section(BaseModel):
@@ -28,6 +36,16 @@ class Section(BaseModel):
 
 
 SectionT = TypeVar("SectionT", bound=Section)
+
+
+def _beside_document(name: str, info: ValidationInfo) -> str:
+    source = info.context
+    folder = source.parent if isinstance(source, Path) else Path()
+    return name and str((folder / expanded(name)).resolve())
+
+
+FileName = Annotated[str, AfterValidator(_beside_document)]
+"""Relative to the document that names it; absolute once read."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -94,7 +112,7 @@ def load_yaml(path: Path) -> Any:
 
 def validate(values: Any, model: type[SectionT], source: object) -> SectionT:
     try:
-        return model.model_validate(values)
+        return model.model_validate(values, context=source)
     except ValidationError as error:
         raise UserError(f"{source}: {explain(error)}") from error
 

@@ -37,6 +37,10 @@ class Code(IntEnum):
     CONTACT = 24
     STACKED = 25
     HOVERING = 26
+    NOT_SEATED = 27
+    WRONG_FACE = 28
+    UNKNOWN_JOB = 29
+    NOT_IN_JOB = 30
 
 
 class Failure(Exception):

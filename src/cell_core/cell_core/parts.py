@@ -81,3 +81,5 @@ class Part:
     """The CAD file's name."""
     sha256: str = ""
     """Of the CAD file."""
+    centre: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Where the mesh's origin lies in the CAD file's frame, whose axes it keeps."""

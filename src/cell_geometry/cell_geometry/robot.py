@@ -1,4 +1,4 @@
-"""The robot and its fixed surroundings, as the simulator and the planners both see them."""
+"""The robot, as the simulator and the planners both see it."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,7 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import ArmConfig, CellConfig
-from cell_core.moves import TABLE, Block
-from cell_core.poses import from_rpy, planar
+from cell_core.poses import from_rpy
 from cell_geometry.descriptions import bare_arm
 from cell_geometry.factory import calibrated_origins
 
@@ -27,7 +26,6 @@ CAMERA = "camera"
 """The optical frame of a wrist camera. Its housing lies behind it."""
 
 CAMERA_SIZE = (0.042, 0.042, 0.023)
-TABLE_THICKNESS = 0.05
 FINGER_SHARE = 0.1
 """Each finger's, of the tool's mass."""
 CAMERA_MASS = 0.06
@@ -77,19 +75,6 @@ def urdf(config: CellConfig) -> str:
         if frame.find("inertial") is None:
             _add_inertia(frame, ORIGIN, ORIGIN, 0.0)
     return ElementTree.tostring(robot, encoding="unicode")
-
-
-def fixtures(config: CellConfig) -> tuple[Block, ...]:
-    """The table, the targets and the obstacles, by name."""
-    table = config.table
-    middle = planar(sum(table.x) / 2, sum(table.y) / 2, table.height - TABLE_THICKNESS / 2, 0)
-    blocks = [Block(TABLE, middle, np.array([np.ptp(table.x), np.ptp(table.y), TABLE_THICKNESS]))]
-    for name, target in config.targets.items():
-        pose = config.seat(name) @ planar(0, 0, -target.size[2] / 2, 0)
-        blocks.append(Block(name, pose, np.array(target.size)))
-    for name, obstacle in config.obstacles.items():
-        blocks.append(Block(name, obstacle.matrix, np.array(obstacle.size)))
-    return tuple(blocks)
 
 
 def attribute(element: Element, tag: str, name: str) -> str:

@@ -9,8 +9,10 @@ from cell_core.config import ArmConfig, Pose, load_config
 from cell_core.moves import TABLE
 from cell_core.parts import POINTING_DOWN
 from cell_core.poses import from_rpy, planar
+from cell_core.slots import slots_of
+from cell_geometry.fixtures import fixtures
 from cell_geometry.kinematics import Kinematics
-from cell_geometry.robot import FINGER_JOINTS, FINGERS, fixtures, urdf
+from cell_geometry.robot import FINGER_JOINTS, FINGERS, urdf
 
 CONFIGS = Path(__file__).parents[3] / "config"
 FIXED, FR3 = (load_config(CONFIGS / name) for name in ("fixed_camera.yaml", "fr3.yaml"))
@@ -156,4 +158,4 @@ def test_fixtures_have_their_tops_where_parts_rest():
     tops = {block.name: block.pose[2, 3] + block.size[2] / 2 for block in fixtures(FIXED)}
     assert set(tops) == {TABLE, *FIXED.targets, *FIXED.obstacles}
     assert tops[TABLE] == pytest.approx(FIXED.table.height)
-    assert tops["a"] == pytest.approx(FIXED.seat("a")[2, 3])
+    assert tops["a"] == pytest.approx(slots_of(FIXED)["a"].frame[2, 3])

@@ -16,6 +16,7 @@ from cell_core.parts import Grasp, RestingPose
 from cell_core.poses import invert, planar
 from cell_core.protocols import Arm
 from cell_core.sightings import Placement
+from cell_core.slots import slots_of
 from cell_geometry.kinematics import Kinematics
 from cell_grasping.second_look import showing_spots
 from cell_grasping.solids import Solid, outline_at
@@ -71,7 +72,7 @@ class GraspChooser:
             camera = self._kinematics.camera_pose(self._view)[:3, 3]
             seats = showing_spots(self._config, camera, pose, placement.world_from_rest, others)
         else:
-            seats = [self._config.seat(target)]
+            seats = [slots_of(self._config)[target].frame]
         failure = Failure(Code.BLOCKED, f"Other objects leave the gripper no room at '{name}'.")
         joints = self._arm.joints()
         for grasp, seat in itertools.product(pose.grasps, seats):

@@ -11,6 +11,7 @@ from rclpy.action.server import ServerGoalHandle
 from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure
+from cell_core.slots import slots_of
 from cell_geometry.cad.refit import fit_to_tool
 from cell_grasping.perception_adapter import RemotePerception
 from cell_grasping.picker import FailureAfterPlacing, Picker, Placed
@@ -194,7 +195,7 @@ class GraspingNode(CellNode):
             target=placed.target,
             resting_pose=placed.found.resting_pose,
             picked_from=to_pose(placed.found.world_from_rest),
-            placed_at=to_pose(self.config.seat(placed.target)),
+            placed_at=to_pose(slots_of(self.config)[placed.target].frame),
             tries=placed.tries,
             seconds=placed.seconds,
             verified=placed.verified,

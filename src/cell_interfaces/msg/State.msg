@@ -1,7 +1,7 @@
-string phase  # idle, checking, looking, reaching, gripping, carrying or withdrawing.
+string phase  # idle, checking, looking, reaching, gripping, carrying, turning or withdrawing.
 bool waiting  # In step mode: the phase begins once `step` is called.
 string fault  # What is latched until reset; empty if nothing is.
 uint8 code  # Of the last request; see Code.
 string message
 string[] parts  # Taught.
-string[] occupied_targets
+string[] occupied_targets  # Flat targets, and pockets such as tray/3.

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from cell_core.arrays import Floats
 from cell_core.camera import View
 from cell_core.config import CellConfig
+from cell_core.moves import TABLE
 from cell_core.parts import Part
-from cell_core.poses import invert, planar, transform
+from cell_core.poses import invert, transform
 from cell_core.sightings import Placement, Sighting, Stranger
+from cell_geometry.fixtures import fixtures
 from cell_geometry.kinematics import Kinematics
 from cell_localization.relief import NOISE_REACH, Mask, Relief, measure_relief
 from cell_localization.tops import top_surface
@@ -46,10 +48,8 @@ class DepthCheck:
             arm, joints = Kinematics(config), np.array(config.arm.viewing_joints)
             tips = invert(arm.camera_pose(joints)) @ arm.tool_pose(joints)
             self._near = max(0.0, tips[2, 3] + config.tool.stroke / 2)
-        boxes = [(box.matrix, box.size) for box in config.obstacles.values()]
-        for name, target in config.targets.items():
-            boxes.append((config.seat(name) @ planar(0, 0, -target.size[2] / 2, 0), target.size))
-        self._fixtures = [(invert(pose), np.array(size) / 2) for pose, size in boxes]
+        boxes = [box for box in fixtures(config) if box.name != TABLE]
+        self._fixtures = [(invert(box.pose), box.size / 2) for box in boxes]
 
     def apply(self, sighting: Sighting, view: View, depth: Floats | None) -> Sighting:
         """`depth` is in metres at each pixel of the view, with 0 or NaN for no reading."""

@@ -7,8 +7,9 @@ import numpy as np
 from cell_core.arrays import Floats, Ints, Mask
 from cell_core.config import CellConfig
 from cell_core.moves import Block, Move
+from cell_geometry.fixtures import fixtures
 from cell_geometry.kinematics import Kinematics
-from cell_geometry.robot import FINGERS, fixtures
+from cell_geometry.robot import FINGERS
 from cell_motion.body import HELD, Body, can_meet
 from cell_motion.boxes import CORNERS, extents, separation
 

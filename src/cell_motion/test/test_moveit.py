@@ -18,6 +18,7 @@ from cell_core.config import load_config
 from cell_core.errors import Code, Failure, UserError
 from cell_core.moves import TABLE, Block, Move
 from cell_core.poses import from_rpy, planar
+from cell_core.slots import slots_of
 from cell_motion.moveit import process
 from cell_motion.moveit.planner import MoveItPlanner
 from cell_motion.moveit.settings import SETTINGS_FILE
@@ -177,7 +178,7 @@ def test_moveit_and_the_cell_find_the_same_collisions(cell):
 @pytest.mark.parametrize(("depth", "refused"), [(0.0027, False), (0.0033, True)])
 @pytest.mark.parametrize("fixture", [TABLE, "a"])
 def test_a_permitted_contact_is_a_touch_and_no_more(cell, fixture, depth, refused):
-    x, y, z = (0.45, -0.2, 0.0) if fixture == TABLE else cell.config.seat(fixture)[:3, 3]
+    x, y, z = (0.45, -0.2, 0.0) if fixture == TABLE else slots_of(cell.config)[fixture].frame[:3, 3]
     rod = Block("rod", planar(0, 0, 0, 0), np.array([0.01, 0.01, 0.04]))
     posture = cell.posture(x, y, z + 0.02 - depth)
     scene = Scene(cell.layout, Move(posture, held=rod))

@@ -12,8 +12,8 @@ from cell_core.config import CellConfig
 from cell_core.moves import TABLE
 from cell_core.parts import Part
 from cell_core.poses import planar, transform
+from cell_geometry.fixtures import fixtures
 from cell_geometry.kinematics import Kinematics
-from cell_geometry.robot import fixtures
 from cell_sim.bullet import Client, placement
 from cell_sim.robot_skins import robot_skins
 from cell_sim.scenes import Scene

@@ -8,7 +8,8 @@ from cell_core.config import CellConfig
 from cell_core.moves import JointSample
 from cell_core.parts import Mesh, Part
 from cell_core.poses import planar
-from cell_geometry.robot import FINGERS, fixtures
+from cell_geometry.fixtures import fixtures
+from cell_geometry.robot import FINGERS
 from cell_sim.arm import Links, Servos
 from cell_sim.bodies import GRAVITY, STEP, LooseObject, add_fixture
 from cell_sim.bullet import Client

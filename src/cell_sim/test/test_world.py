@@ -11,6 +11,7 @@ from cell_core.errors import UserError
 from cell_core.parts import POINTING_DOWN, Mesh
 from cell_core.poses import from_quaternion, from_rpy, planar
 from cell_core.protocols import Progress
+from cell_core.slots import slots_of
 from cell_sim.bodies import mass_properties
 from cell_sim.bullet import placement
 from cell_sim.gripper_controller import Grip
@@ -38,7 +39,7 @@ def test_a_part_is_carried_through_a_half_turn_and_set_down(rig, name):
     grasp = grasp_of(rig.parts[name])
     _, gap = lift(rig, name)
     assert gap == pytest.approx(grasp.width, abs=0.0001)
-    seat = rig.config.seat("a") @ planar(0, 0, 0, 3.5)
+    seat = slots_of(rig.config)["a"].frame @ planar(0, 0, 0, 3.5)
     rig.go(UP @ seat @ grasp.rest_from_tool)
     rig.descend(planar(0, 0, 0.0005, 0) @ seat @ grasp.rest_from_tool)
     rig.grip(grasp.opening)

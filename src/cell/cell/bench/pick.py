@@ -16,6 +16,7 @@ from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_core.config import CellConfig
 from cell_core.errors import Failure
+from cell_core.slots import slots_of
 from cell_geometry.vantage import vantage_of
 from cell_grasping.picker import Placed
 from cell_sim.scenes import make_scene
@@ -114,7 +115,7 @@ def attempts(rig: Rig, config: CellConfig, bundle: Bundle, seed: int) -> Iterato
             if placed is None:
                 rig.reset()
             else:
-                seat = config.seat(placed.target)
+                seat = slots_of(config)[placed.target].frame
                 seated = pose_error(pose, after.parts[index].world_from_mesh, seat)
                 transfer = math.dist(seat[:2, 3], before.world_from_mesh[:2, 3])
                 if placed.found.resting_pose == before.resting_pose:

@@ -9,6 +9,7 @@ from cell.bench.over_ros import ros_rig
 from cell.bringup import read_arguments
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
+from cell_core.slots import slots_of
 from cell_geometry.vantage import vantage_of
 
 OPTIONS = ("parts", "config", "robot", "sim", "planner", "mode", "seed", "gui")
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> Result:
     pixel, placed = vantage_of(config).metres_per_pixel, 0
     for name, index, world_from_mesh in truth:
         pose = bundle.parts[name].resting_poses[index]
-        seats = [config.seat(each.target) for each in result.placed if each.part == name]
+        seats = [slots_of(config)[each.target].frame for each in result.placed if each.part == name]
         placed += any(pose_error(pose, world_from_mesh, at).is_seated(pose, pixel) for at in seats)
     return Result(
         f"{placed} of {len(truth)} parts are on their targets, within 2 mm and 2°. See {film}.",

@@ -17,7 +17,9 @@ from cell_core.errors import Failure, UserError
 from cell_core.moves import TABLE, Move
 from cell_core.parts import POINTING_DOWN
 from cell_core.poses import planar
+from cell_core.slots import slots_of
 from cell_geometry.cad.refit import fit_to_tool
+from cell_geometry.fixtures import target_blocks
 from cell_motion.route import PLANNING_CLEARANCE, find_route, goal_posture
 from cell_motion.scene import Layout, Scene
 
@@ -119,7 +121,13 @@ def check_reach(config: CellConfig) -> Iterator[Finding]:
     spots = {
         f"pick_region's corner ({x:g}, {y:g})": (planar(x, y, table, 0), TABLE)
         for x, y in itertools.product(region.x, region.y)
-    } | {f"target '{name}'": (config.seat(name), name) for name in config.targets}
+    }
+    for block in target_blocks(config):
+        top = block.pose[2, 3] + block.size[2] / 2
+        for slot in slots_of(config).values():
+            if slot.target == block.name:
+                x, y = slot.frame[:2, 3]
+                spots[f"target '{slot.name}'"] = planar(x, y, top, 0), block.name
     faults = {name: _reach_fault(layout, view, *spot) for name, spot in spots.items()}
     for name, fault in faults.items():
         if fault:

@@ -9,13 +9,13 @@ from cell_core.config.cell import (
     MODES,
     CellConfig,
     Mode,
-    PartConfig,
     PerceptionConfig,
-    PinnedGrasp,
     load_config,
     read_mode,
 )
-from cell_core.config.space import Area, Obstacle, Pose, Target
+from cell_core.config.parts import PartConfig, PinnedGrasp
+from cell_core.config.space import Area, Obstacle, Pose
+from cell_core.config.targets import Target, Tray
 from cell_core.config.tool import ToolConfig
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "Pose",
     "Target",
     "ToolConfig",
+    "Tray",
     "load_config",
     "read_mode",
 ]

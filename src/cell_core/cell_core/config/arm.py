@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import PositiveFloat, field_validator, model_validator
 from typing_extensions import Self
 
-from cell_core.documents import Section
+from cell_core.documents import FileName, Section
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class ArmConfig(Section):
     max_jerk: PositiveFloat = 100.0
     max_force: PositiveFloat = 40.0
     """A contact harder than this stops a move."""
-    factory_calibration: str | None = None
-    """A UR's own kinematics, as ur_calibration saves them. Relative to the cell file."""
+    factory_calibration: FileName | None = None
+    """A UR's own kinematics, as ur_calibration saves them."""
 
     @property
     def family(self) -> Family:

@@ -6,17 +6,17 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from typing_extensions import Self
 
-from cell_core.arrays import Floats
 from cell_core.config.arm import ArmConfig
 from cell_core.config.calibration import CalibrationConfig
 from cell_core.config.camera import CameraConfig
-from cell_core.config.space import Area, Obstacle, Table, Target, Workspace
+from cell_core.config.parts import PartConfig
+from cell_core.config.plc import PlcConfig
+from cell_core.config.space import Area, Obstacle, Table, Workspace
+from cell_core.config.targets import AnyTarget, Target, Tray
 from cell_core.config.tool import ToolConfig
-from cell_core.documents import Section, read_yaml
+from cell_core.documents import FileName, Section, read_yaml
 from cell_core.errors import UserError
-from cell_core.files import expanded
 from cell_core.moves import TABLE
-from cell_core.poses import planar
 
 FORMAT = 1
 WRIST = "wrist"
@@ -24,22 +24,8 @@ WRIST = "wrist"
 Mode = Literal["high-precision", "real-time"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 Share = Annotated[float, Field(gt=0, le=1)]
-
-
-class PinnedGrasp(Section):
-    """In the frame of a resting pose, as `cell inspect` numbers and draws them."""
-
-    resting_pose: int = Field(ge=0)
-    x: float
-    y: float
-    z: PositiveFloat
-    yaw: float
-
-
-class PartConfig(Section):
-    target: str | None = None
-    """The first free target if not given."""
-    grasps: tuple[PinnedGrasp, ...] = ()
+JobNumber = Annotated[int, Field(ge=1, lt=2**16)]
+"""It fits a Modbus register. A request for job 0 sends each part to its default target."""
 
 
 class PerceptionConfig(Section):
@@ -61,6 +47,10 @@ class GraspingConfig(Section):
     """Between the fingers and any neighbour."""
     headroom: PositiveFloat = 0.015
     """Above the tallest object, before the tool moves sideways."""
+    seating_force: PositiveFloat = 8.0
+    """At which a part that is lowered into a pocket has met something."""
+    seating_tolerance: PositiveFloat = 0.001
+    """A part that meets something further above its pocket's floor is not seated."""
 
 
 class ConnectionConfig(Section):
@@ -91,8 +81,13 @@ class CellConfig(Section):
     workspace: Workspace
     obstacles: dict[str, Obstacle] = {}
     pick_region: Area
-    targets: dict[str, Target] = Field(min_length=1)
+    targets: dict[str, AnyTarget] = Field(min_length=1)
+    bundle: FileName = ""
+    """The one that runs if no other is named."""
     parts: dict[str, PartConfig] = {}
+    jobs: dict[JobNumber, Annotated[dict[str, str], Field(min_length=1)]] = {}
+    """Each gives a target for every part that it takes."""
+    plc: PlcConfig | None = None
     perception: PerceptionConfig = PerceptionConfig()
     grasping: GraspingConfig = GraspingConfig()
     calibration: CalibrationConfig = CalibrationConfig()
@@ -104,10 +99,8 @@ class CellConfig(Section):
         """The least distance between parts: a finger, with clearance and margin on each side."""
         return self.tool.finger[0] + 2 * (self.tool.clearance + self.grasping.margin)
 
-    def seat(self, target: str) -> Floats:
-        """Where the resting frame of a part belongs on a target."""
-        fixture = self.targets[target]
-        return planar(fixture.x, fixture.y, self.table.height + fixture.size[2], fixture.yaw)
+    def grip_force(self, part: str) -> float:
+        return self.parts.get(part, PartConfig()).force or self.tool.force
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -120,16 +113,29 @@ class CellConfig(Section):
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"'{name}' names more than one target, obstacle or the table")
+        return self
+
+    @model_validator(mode="after")
+    def _targets_serve(self) -> Self:
         for name, target in self.targets.items():
-            if self.pick_region.contains(target.x, target.y):
+            if "/" in name:
+                raise ValueError(f"target '{name}': a / would be taken for the number of a slot")
+            places = [(target.x, target.y)] if isinstance(target, Target) else []
+            if any(self.pick_region.contains(x, y) for x, y in places):
                 raise ValueError(
                     f"target '{name}' lies in pick_region, so its part would be picked again"
                 )
-        for name, part in self.parts.items():
-            if part.target is not None and part.target not in self.targets:
-                raise ValueError(
-                    f"parts.{name}.target is '{part.target}'; choose from {', '.join(self.targets)}"
-                )
+        routes = [(f"parts.{part}.target", part, each.target) for part, each in self.parts.items()]
+        for number, job in self.jobs.items():
+            routes += [(f"jobs.{number}.{part}", part, name) for part, name in job.items()]
+        for key, part, name in routes:
+            if name is None:
+                continue
+            if name not in self.targets:
+                raise ValueError(f"{key} is '{name}'; choose from {', '.join(self.targets)}")
+            tray = self.targets[name]
+            if isinstance(tray, Tray) and all(pattern.part != part for pattern in tray.slots):
+                raise ValueError(f"{key} is '{name}', which has no slots for '{part}'")
         return self
 
 
@@ -141,9 +147,4 @@ def read_mode(text: str) -> Mode:
 
 
 def load_config(path: Path) -> CellConfig:
-    config = read_yaml(path, CellConfig)
-    if name := config.arm.factory_calibration:
-        found = str((path.parent / expanded(name)).resolve())
-        arm = config.arm.model_copy(update={"factory_calibration": found})
-        return config.model_copy(update={"arm": arm})
-    return config
+    return read_yaml(path, CellConfig)

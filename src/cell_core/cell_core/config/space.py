@@ -51,12 +51,3 @@ class Obstacle(Pose):
     """A box, centred on its pose."""
 
     size: Size
-
-
-class Target(Section):
-    """A flat fixture on the table, which takes one part."""
-
-    x: float
-    y: float
-    yaw: float = 0.0
-    size: Size = (0.11, 0.11, 0.005)

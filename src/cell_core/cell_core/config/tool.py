@@ -87,6 +87,11 @@ class ToolConfig(Jaws):
         return self.mass, self.centre_of_mass or tuple(middle[:3].tolist())
 
     @property
+    def is_symmetric(self) -> bool:
+        """Whether half a turn about the tool's axis leaves the fingers as they were."""
+        return True
+
+    @property
     def linkage(self) -> Linkage | None:
         return LINKAGES.get(self.driver)
 

@@ -65,5 +65,6 @@ def examine(
         resting_poses=tuple(poses),
         source=path.name,
         sha256=cad.sha256,
+        centre=tuple(solid.centre.tolist()),
     )
     return Analysis(part, cad.mesh.extents * scale.metres_per_unit, mass, tuple(notes))

@@ -18,12 +18,15 @@ MAX_SIMPLIFIED_FACES = 100_000
 class Solid:
     mesh: trimesh.Trimesh
     volume: float
+    centre: Floats
+    """Of mass, in the file's frame."""
     notes: tuple[str, ...]
     """What a user should know about the file's faults."""
 
 
 def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid:
-    mesh = welded((raw.vertices - raw.bounds.mean(axis=0)) * metres_per_unit, raw.faces)
+    middle = raw.bounds.mean(axis=0)
+    mesh = welded((raw.vertices - middle) * metres_per_unit, raw.faces)
     if len(mesh.faces) < 4 or _thickness(mesh.vertices) < MIN_THICKNESS:
         raise UserError(f"{name} is flat, with no volume. Export the part as a solid.")
     _wind_outwards(mesh)
@@ -42,9 +45,8 @@ def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid
     if not mesh.is_watertight:
         notes.append("The surface is not closed, so the centre of mass is an estimate.")
     volume, centre = mass_properties(mesh)
-    return Solid(
-        trimesh.Trimesh(mesh.vertices - centre, mesh.faces, process=False), volume, tuple(notes)
-    )
+    centred = trimesh.Trimesh(mesh.vertices - centre, mesh.faces, process=False)
+    return Solid(centred, volume, middle * metres_per_unit + centre, tuple(notes))
 
 
 def _thickness(vertices: Floats) -> float:

@@ -24,7 +24,9 @@ class Scale:
     """A sentence that tells the user how the unit was chosen."""
 
 
-def choose_scale(name: str, extents: Floats, declared: float | None, stated: str | None) -> Scale:
+def choose_scale(
+    name: str, extents: Floats, declared: float | None, stated: str | None, option: str = "--units"
+) -> Scale:
     """The file's own unit, else the user's, else the only plausible one.
 
     ``extents`` are in the file's numbers and ``declared`` is in metres per unit. The file comes
@@ -37,7 +39,7 @@ def choose_scale(name: str, extents: Floats, declared: float | None, stated: str
         preamble = f"The file declares {_unit_name(declared)}"
         if _within(POSSIBLE, extents * declared):
             overruled = stated is not None and stated != _unit_name(declared)
-            unused = f", so --units {stated} does not apply to it" if overruled else ""
+            unused = f", so {option} {stated} does not apply to it" if overruled else ""
             return Scale(declared, f"{preamble}{unused}.")
         preamble += f", which gives an absurd {format_size(extents * declared)}"
 
@@ -46,7 +48,7 @@ def choose_scale(name: str, extents: Floats, declared: float | None, stated: str
         if _within(POSSIBLE, size):
             return Scale(METRES_PER_UNIT[stated], f"{preamble}; read as {stated}, as asked.")
         problem = (
-            f"With --units {stated} it measures {format_size(size)}, but a part's longest side "
+            f"With {option} {stated} it measures {format_size(size)}, but a part's longest side "
             f"must be {POSSIBLE[0] * 1000:g} to {POSSIBLE[1] * 1000:g} mm"
         )
     else:
@@ -58,7 +60,7 @@ def choose_scale(name: str, extents: Floats, declared: float | None, stated: str
             return Scale(METRES_PER_UNIT[fits[0]], reason)
         problem = f"{preamble}, and its size does not settle the unit"
     choices = "; ".join(
-        f"--units {unit} for {format_size(extents * to_m)}"
+        f"{option} {unit} for {format_size(extents * to_m)}"
         for unit, to_m in METRES_PER_UNIT.items()
     )
     raise UserError(f"{name}: {problem}. Give {choices}.")

@@ -13,7 +13,7 @@ from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.moves import TABLE
 from cell_core.poses import planar
-from cell_geometry.robot import fixtures
+from cell_geometry.fixtures import fixtures
 from cell_sim.bodies import FIXTURE_FRICTION, GRAVITY, LOST_HEIGHT, STEP
 from cell_sim.gazebo import sdf
 from cell_sim.gazebo.objects import Loose, fill_model

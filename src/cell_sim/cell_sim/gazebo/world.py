@@ -13,8 +13,9 @@ from cell_core.errors import UserError
 from cell_core.moves import JointSample
 from cell_core.parts import Part
 from cell_core.poses import from_quaternion
+from cell_geometry.fixtures import fixtures
 from cell_geometry.kinematics import Kinematics
-from cell_geometry.robot import FINGER_JOINTS, fixtures
+from cell_geometry.robot import FINGER_JOINTS
 from cell_sim.arm import Servos
 from cell_sim.bodies import GRAVITY, LOST_HEIGHT, STILL_SHIFT, STILL_TURN, mass_properties
 from cell_sim.gazebo.camera import GazeboCamera

@@ -1,0 +1,1 @@
+"""How people and machines command a cell: the handshake with a PLC."""

@@ -1,0 +1,13 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="cell_console",
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={"": ["**/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/cell_console"]),
+        ("share/cell_console", ["package.xml"]),
+    ],
+    entry_points={"console_scripts": ["plc = cell_console.node:main"]},
+)

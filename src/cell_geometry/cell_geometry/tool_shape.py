@@ -1,0 +1,19 @@
+"""The room that the tool takes."""
+
+import numpy as np
+
+from cell_core.config import ToolConfig
+from cell_core.moves import Block
+from cell_core.poses import planar
+from cell_geometry.robot import FINGERS, GRIPPER_BODY
+
+
+def tool_blocks(tool: ToolConfig, gap: float) -> list[Block]:
+    """Boxes in the tool's frame that hold the gripper at this gap, each named after its link."""
+    thickness, _, length = tool.finger
+    blocks = [
+        Block(name, planar(side * (gap + thickness) / 2, 0, -length / 2, 0), np.array(tool.finger))
+        for name, side in zip(FINGERS, (1, -1), strict=True)
+    ]
+    body = planar(0, 0, -length - tool.body[2] / 2, 0)
+    return [*blocks, Block(GRIPPER_BODY, body, np.array(tool.body))]
