@@ -127,8 +127,13 @@ class _FromBytes(nn.Module):
         return output
 
 
-def export_onnx(model: nn.Module, height: int, width: int, path: Path, *, batched: bool) -> None:
-    """In the form that `cell_core.networks.Network` runs."""
+def export_onnx(
+    model: nn.Module, height: int, width: int, path: Path, *, batched: bool, folded: bool = True
+) -> None:
+    """In the form that `cell_core.networks.Network` runs.
+
+    Unless `folded`, every weight keeps its name and value, and ONNX Runtime folds them as it loads.
+    """
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes a second where its successor takes twenty.
         warnings.simplefilter("ignore")
@@ -138,5 +143,6 @@ def export_onnx(model: nn.Module, height: int, width: int, path: Path, *, batche
             path,
             input_names=["images"],
             dynamic_axes={"images": {0: "batch"}} if batched else None,
+            do_constant_folding=folded,
             dynamo=False,
         )

@@ -71,7 +71,8 @@ class OrientationLesson(Lesson):
 
     def export(self, folder: Path) -> None:
         model = nn.Sequential(self.model, nn.Softmax(1))
-        export_onnx(model, CROP_SIZE, CROP_SIZE, folder / ORIENTATION, batched=True)
+        # Training can go on from the unfolded file, so a bundle needs no second copy of 4 MB.
+        export_onnx(model, CROP_SIZE, CROP_SIZE, folder / ORIENTATION, batched=True, folded=False)
 
     def _example(self, rng: Generator, image: Image, label: Label) -> tuple[Image, Floats]:
         """A picture turned about the lens's axis is as true as the first, so each gives many."""
