@@ -67,7 +67,7 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
     view_width = _taught_width(recipe, parts, vantage)
     fetch_all(recipe.detector)
     draft.open()
-    write_parts(draft.bundle, parts, config.tool, {})
+    write_parts(draft.bundle, parts, config.tool, {"recipe": recipe.model_dump(mode="json")})
 
     rehearsal_seconds = min(REHEARSAL_SHARE * total, MAX_REHEARSAL_SECONDS)
     with progress_bar(draft, total) as stage:

@@ -42,7 +42,11 @@ class Bundle:
 
     @property
     def has_large_detector(self) -> bool:
-        return (self.folder / SECOND_OPINION).exists()
+        return bool(self.record.get("recipe", {}).get("detector") == "large")
+
+
+def damaged(folder: Path, cause: object) -> UserError:
+    return UserError(f"The bundle {folder} is damaged ({cause}). Copy or teach it again.")
 
 
 def write_parts(
@@ -83,9 +87,7 @@ def load_bundle(folder: Path) -> Bundle:
         tool = ToolConfig.model_validate(manifest["tool"])
         return Bundle(folder, {part.name: part for part in parts}, tool, manifest["record"])
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-        raise UserError(
-            f"The bundle {folder} is damaged ({error!r}). Copy or teach it again."
-        ) from error
+        raise damaged(folder, repr(error)) from error
 
 
 def _part(index: int, entry: dict[str, Any], arrays: dict[str, Any]) -> Part:

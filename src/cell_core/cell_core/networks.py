@@ -32,7 +32,8 @@ class Network:
     """Takes RGB images of one size, stacked as (n, height, width, 3)."""
 
     def __init__(self, path: Path, threads: int = MAX_THREADS) -> None:
-        self._session = open_session(path, "Copy or teach the bundle again.", threads)
+        remedy = "The bundle is damaged. Copy or teach it again."
+        self._session = open_session(path, remedy, threads)
         self.height: int = self._session.get_inputs()[0].shape[1]
         self.width: int = self._session.get_inputs()[0].shape[2]
 

@@ -43,7 +43,7 @@ def pictures(tmp_path_factory):
 def bundle(pictures, tmp_path_factory):
     """Trained for a number of steps, so that the processor's speed does not matter."""
     folder, rng = tmp_path_factory.mktemp("bundle"), np.random.default_rng(0)
-    write_parts(folder, PARTS, DEMO.tool, {})
+    write_parts(folder, PARTS, DEMO.tool, {"recipe": RECIPE.model_dump(mode="json")})
     torch.manual_seed(0)
     for name in ("detector", "second_opinion"):
         lesson = make_lesson(name, COURSE)
