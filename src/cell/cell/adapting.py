@@ -71,7 +71,7 @@ def adapt(bundle: Bundle, order: Order, out: Path, *, overwrite: bool) -> dict[s
             started = time.monotonic()
             before = trial.marks(bundle)
             spare = time.monotonic() - started + EXPORT_SECONDS
-            confused = trial.look_alikes(bundle)
+            confused = trial.look_alikes()
         except UserError:
             if not any(draft.checkpoints.iterdir()):
                 draft.discard()

@@ -44,7 +44,12 @@ class Detector:
 
     def detect(self, image: Image) -> list[Detection]:
         """Strongest first. An object that reaches the least score as no one part is UNKNOWN."""
-        boxes, presences, scores = self.find(image)
+        return self.name(image, *self.find(image))
+
+    def name(
+        self, image: Image, boxes: Floats, presences: Floats, scores: Floats
+    ) -> list[Detection]:
+        """The second half of `detect`, for what `find` gave."""
         if (network := self._second_opinion) and len(boxes):
             # One at a time is as fast, and memory does not grow with their number.
             opinions = [network(crop(image, box, network.width)[None])[0] for box in boxes]

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_detection.detector import Detector
 from cell_teach.evaluation.angles import AngleJudge, Reading
@@ -25,6 +26,8 @@ class Examination:
     images: list[Boxes]
     """Their classes are the bundle's parts, none merged."""
     readings: list[Reading]
+    presences: list[tuple[Floats, Floats]] = field(default_factory=list)
+    """For each image, the boxes before they were named, and how surely each holds any object."""
 
     def boxes(self, classes: Classes) -> list[Boxes]:
         if len(classes.names) == len(classes.of_parts):
@@ -44,15 +47,17 @@ def examine(bundle: Bundle, sources: Iterable[Photo | Sample]) -> Examination:
     detector, judge = Detector(bundle, MIN_SCORE, threads=1), AngleJudge(bundle, threads=1)
     parts = Classes(bundle.parts)
 
-    def look(source: Photo | Sample) -> tuple[Boxes, list[Reading]]:
+    def look(source: Photo | Sample) -> tuple[Boxes, list[Reading], tuple[Floats, Floats]]:
         sample = source.read() if isinstance(source, Photo) else source
-        found = detector.detect(sample.image)
-        return Boxes.of(sample.annotations, found, parts), judge.judge(sample)
+        boxes, presences, scores = detector.find(sample.image)
+        found = detector.name(sample.image, boxes, presences, scores)
+        return Boxes.of(sample.annotations, found, parts), judge.judge(sample), (boxes, presences)
 
     examination = Examination([], [])
     workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
     with ThreadPoolExecutor(workers) as pool:
-        for boxes, readings in in_order(pool, look, sources, ahead=2 * workers):
+        for boxes, readings, presences in in_order(pool, look, sources, ahead=2 * workers):
             examination.images.append(boxes)
             examination.readings.extend(readings)
+            examination.presences.append(presences)
     return examination
