@@ -5,10 +5,11 @@ import numpy as np
 import PIL.Image
 import pytest
 import trimesh
+import yaml
 
 from cell.commands import inspect
 from cell.demo.make_parts import write_parts
-from cell.resources import DEMO_CAD
+from cell.resources import DEFAULT_CONFIG, DEMO_CAD, config_path
 from cell_core.errors import UserError
 from cell_geometry.cad.picture import BEST
 
@@ -57,3 +58,28 @@ def test_a_part_that_cannot_be_held_is_reported(run):
     text = run("cube.stl").text
     assert "too wide" in text
     assert "taught for detection" in text
+
+
+def test_each_demanded_face_is_reported_with_the_ways_to_it(run, tmp_path):
+    trimesh.creation.box([50, 30, 20]).export("block.stl")
+    cell = yaml.safe_load(config_path(DEFAULT_CONFIG).read_text())
+    flat = next(iter(cell["targets"].values()))
+    cell["targets"] = {"free": flat, "skew": {**flat, "face_up": [1, 1, 0]}}
+    (tmp_path / "cell.yaml").write_text(yaml.safe_dump(cell))
+    up = run("block.stl").data["resting_poses"][1]["up"]
+    assert np.abs(up).tolist() == [0, 1, 0]
+
+    result = run("block.stl", "--config", "./cell.yaml", "--face-up", *up)
+    skew, asked = json.loads(json.dumps(result.data))["face_up"]
+    assert (skew["target"], skew["resting_pose"], skew["regrasps"]) == ("skew", None, [None] * 3)
+    assert (asked["resting_pose"], asked["regrasps"]) == (1, [1, 0, 1])
+    assert "1 regrasp: from resting pose 0, 2" in result.text
+    assert skew["problem"] in result.text
+
+
+def test_a_plate_that_cannot_stand_is_refused_upside_down(run):
+    result = run(DEMO_CAD / "cleat.stl", "--face-up", 0, 0, -2)
+    assert set(result.data["face_up"][0]["regrasps"]) == {0, None}
+    assert "refused: from resting pose" in result.text
+    with pytest.raises(UserError, match="--face-up must be a direction"):
+        run(DEMO_CAD / "cleat.stl", "--face-up", 0, 0, 0)

@@ -40,9 +40,10 @@ class Slot:
             return list(range(len(ups)))
         nearest = int(np.argmax(ups @ self.up))
         if ups[nearest] @ self.up < math.cos(SAME_FACE):
+            wanted, *possible = map(format_direction, (self.up, *ups))
             raise UserError(
-                f"Target '{self.target}' wants '{part.name}' with {_direction(self.up)} of its CAD "
-                f"file up, but it rests with {', '.join(map(_direction, ups))} up. Of faces that "
+                f"Target '{self.target}' wants '{part.name}' with {wanted} of its CAD "
+                f"file up, but it rests with {', '.join(possible)} up. Of faces that "
                 "look alike, name the one in this list."
             )
         return [nearest]
@@ -73,5 +74,5 @@ def slots_of(config: CellConfig) -> dict[str, Slot]:
     return {slot.name: slot for slot in slots}
 
 
-def _direction(vector: Floats) -> str:
+def format_direction(vector: Floats) -> str:
     return f"[{', '.join(f'{value:g}' for value in vector.round(3) + 0.0)}]"

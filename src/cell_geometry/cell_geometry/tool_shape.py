@@ -1,11 +1,16 @@
 """The room that the tool takes."""
 
+import itertools
+
 import numpy as np
 
+from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
 from cell_core.moves import Block
-from cell_core.poses import planar
+from cell_core.poses import planar, transform
 from cell_geometry.robot import FINGERS, GRIPPER_BODY
+
+CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 def tool_blocks(tool: ToolConfig, gap: float) -> list[Block]:
@@ -17,3 +22,8 @@ def tool_blocks(tool: ToolConfig, gap: float) -> list[Block]:
     ]
     body = planar(0, 0, -length - tool.body[2] / 2, 0)
     return [*blocks, Block(GRIPPER_BODY, body, np.array(tool.body))]
+
+
+def tool_corners(tool: ToolConfig) -> Floats:
+    """Of all those boxes with the fingers closed, (n, 3)."""
+    return np.vstack([transform(box.pose, CORNERS * box.size) for box in tool_blocks(tool, 0.0)])

@@ -69,24 +69,36 @@ def convex_pieces(mesh: trimesh.Trimesh, poses: Sequence[RestingPose]) -> tuple[
 def without_buried_grasps(
     pose: RestingPose, pieces: Sequence[Floats], tool: ToolConfig
 ) -> RestingPose:
-    """Leave out grasps that reach into a filled-in hollow, unless pinned or there are no others.
-
-    They could not be rehearsed: the simulated fingers would stop short of the true gap.
-    """
+    """Pinned grasps stay."""
     if pose.pinned:
         return pose
-    hulls = [ConvexHull(transform(pose.rest_from_mesh, piece)) for piece in pieces]
-    copies = np.linspace(0, math.tau, pose.symmetry or 8, endpoint=False)
+    yaws = np.linspace(0, math.tau, pose.symmetry or 8, endpoint=False)
+    frames = [planar(0, 0, 0, yaw) @ pose.rest_from_mesh for yaw in yaws]
+    return replace(pose, grasps=Filling(pieces, tool).without_buried(pose.grasps, frames))
 
-    def buried(grasp: Grasp) -> bool:
-        gap = np.array([-1, 1]) * (grasp.width / 2 + PAD_TOLERANCE)
-        across = np.linspace(-0.5, 0.5, 9) * tool.finger[1]
-        grid = np.meshgrid(gap, across, np.linspace(0, grasp.z - pose.height, 16))
-        pads = transform(grasp.rest_from_tool, np.stack(grid, axis=-1).reshape(-1, 3))
-        points = np.vstack([transform(planar(0, 0, 0, yaw), pads) for yaw in copies])
-        return any(len(_within(hull, points)) for hull in hulls)
 
-    return replace(pose, grasps=tuple(g for g in pose.grasps if not buried(g)) or pose.grasps)
+class Filling:
+    """A grasp in a filled-in hollow cannot be rehearsed: the simulated fingers would stop short."""
+
+    def __init__(self, pieces: Sequence[Floats], tool: ToolConfig) -> None:
+        self._hulls, self._tool = [ConvexHull(piece) for piece in pieces], tool
+        self._corners = np.vstack(pieces)
+
+    def without_buried(
+        self, grasps: Sequence[Grasp], frames: Sequence[Floats]
+    ) -> tuple[Grasp, ...]:
+        """Unless there are no others. `frames` take the mesh to wherever the grasps may find it."""
+        top = transform(frames[0], self._corners)[:, 2].max()
+
+        def buried(grasp: Grasp) -> bool:
+            gap = np.array([-1, 1]) * (grasp.width / 2 + PAD_TOLERANCE)
+            across = np.linspace(-0.5, 0.5, 9) * self._tool.finger[1]
+            grid = np.meshgrid(gap, across, np.linspace(0, grasp.z - top, 16))
+            pads = transform(grasp.rest_from_tool, np.stack(grid, axis=-1).reshape(-1, 3))
+            points = np.vstack([transform(invert(frame), pads) for frame in frames])
+            return any(len(_within(hull, points)) for hull in self._hulls)
+
+        return tuple(grasp for grasp in grasps if not buried(grasp)) or tuple(grasps)
 
 
 def _cuts(piece: _Piece, waste: Floats) -> Iterator[tuple[int, float]]:

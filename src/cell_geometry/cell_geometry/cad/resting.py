@@ -1,6 +1,7 @@
 """A part's distinct resting poses, each with its frame, probability and symmetry."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import trimesh
@@ -26,27 +27,17 @@ class _Rest:
 
 def resting_poses(mesh: trimesh.Trimesh) -> tuple[list[RestingPose], bool]:
     """The poses, likeliest first and without grasps, and whether a hidden feature was ignored."""
-    hull, pivot = np.asarray(mesh.convex_hull.vertices), mesh.convex_hull.center_mass
-    test = SymmetryTest(mesh)
-    rests = [_Rest(_frame(hull, pivot, found.up), found.probability) for found in equilibria(hull)]
+    hull, test = np.asarray(mesh.convex_hull.vertices), SymmetryTest(mesh)
+    groups, views = alike_rests(mesh, test)
+    least = min(MIN_PROBABILITY, _chance(groups[0]))
+    kept = [each for each in zip(groups, views, strict=True) if _chance(each[0]) >= least]
 
-    # Which features are in sight depends on the likeliest pose, and which poses are one depends on
-    # the features in sight. So group by gross shape first, then split by what the camera sees.
-    families = _group(rests, test, test.nothing)
-    views: dict[_Rest, Mask] = {rest: test.seen_from(rest.frame[2, :3]) for rest in families[0]}
-    watched: Mask = np.logical_or.reduce(list(views.values()))
-    groups = [group for family in families for group in _group(family, test, watched)]
-    groups.sort(key=_rarity)
-    groups = [
-        group for group in groups if _chance(group) >= min(MIN_PROBABILITY, _chance(groups[0]))
-    ]
-
-    total = sum(_chance(group) for group in groups)
+    total = sum(_chance(group) for group, _ in kept)
     poses = []
     forgiven = False
-    for group in groups:
+    for group, view in kept:
         frame = group[0].frame
-        symmetry = test.order(frame, views.get(group[0], watched))
+        symmetry = test.order(frame, view)
         if symmetry == 1:
             frame = planar(-frame[0, 3], -frame[1, 3], 0, 0) @ frame
         else:
@@ -64,28 +55,51 @@ def resting_poses(mesh: trimesh.Trimesh) -> tuple[list[RestingPose], bool]:
     return poses, forgiven
 
 
-def _group(rests: list[_Rest], test: SymmetryTest, watched: Mask) -> list[list[_Rest]]:
-    groups: list[list[_Rest]] = []
+def alike_rests(mesh: trimesh.Trimesh, test: SymmetryTest) -> tuple[list[list[_Rest]], list[Mask]]:
+    """Every way to rest, in groups that look alike, and the samples that count in each group.
+
+    The likeliest group is first. The part looks the same in all the frames of one group.
+    """
+    hull, pivot = np.asarray(mesh.convex_hull.vertices), mesh.convex_hull.center_mass
+    rests = [_Rest(upright_frame(hull, pivot, at.up), at.probability) for at in equilibria(hull)]
+
+    # Which features are in sight depends on the likeliest pose, and which poses are one depends on
+    # the features in sight. So group by gross shape first, then split by what the camera sees.
+    families = [list(family) for family in _group(rests, test, test.nothing)]
+    views: dict[_Rest, Mask] = {rest: test.seen_from(rest.frame[2, :3]) for rest in families[0]}
+    watched: Mask = np.logical_or.reduce(list(views.values()))
+    groups = [group for family in families for group in _group(family, test, watched)]
+    groups.sort(key=_rarity)
+    return (
+        [[replace(rest, frame=frame) for rest, frame in group.items()] for group in groups],
+        [views.get(next(iter(group)), watched) for group in groups],
+    )
+
+
+def _group(rests: list[_Rest], test: SymmetryTest, watched: Mask) -> list[dict[_Rest, Floats]]:
+    """Each rest comes with its frame, aligned with that of the first in its group."""
+    groups: list[dict[_Rest, Floats]] = []
     for rest in rests:
         for group in groups:
-            if test.alike(rest.frame, group[0].frame, watched):
-                group.append(rest)
+            if (frame := test.aligned(rest.frame, next(iter(group)).frame, watched)) is not None:
+                group[rest] = frame
                 break
         else:
-            groups.append([rest])
+            groups.append({rest: rest.frame})
     return sorted(groups, key=_rarity)
 
 
-def _chance(group: list[_Rest]) -> float:
+def _chance(group: Iterable[_Rest]) -> float:
     return sum(rest.probability for rest in group)
 
 
-def _rarity(group: list[_Rest]) -> float:
+def _rarity(group: Iterable[_Rest]) -> float:
     """Rounded, so that mirror-image poses keep their order from one machine to the next."""
     return -round(_chance(group), 6)
 
 
-def _frame(hull: Floats, pivot: Floats, up: Floats) -> Floats:
+def upright_frame(hull: Floats, pivot: Floats, up: Floats) -> Floats:
+    """From the mesh to a frame on the table, below the pivot."""
     # Start from the mesh's most level axis, which then settles any tie over x.
     level = np.eye(3)[np.abs(up).round(3).argmin()]
     y = trimesh.unitize(np.cross(up, level))

@@ -24,6 +24,7 @@ from cell_geometry.cad.surface import beyond
 Span = tuple[float, float]
 
 UP = np.array([0, 0, 1.0])
+UPRIGHT = UP[None, 1:]
 MARGIN = 0.0015
 """Kept free below, beside and above the fingers, for errors in the part's pose."""
 TOUCH = 5e-5
@@ -53,9 +54,10 @@ class Fault(IntEnum):
 @dataclass(frozen=True)
 class _Contact:
     u: float
+    patch: Floats
     low: Floats
     high: Floats
-    """Corners in (v, z) of the box round the patch."""
+    """In (v, z): the points that touch, and the corners of the box round them."""
     slant: float
     """Tangent of the angle between the contact's normal and the pad's."""
 
@@ -73,8 +75,16 @@ class Approach:
     """The grasps of one height and one closing direction."""
 
     def __init__(
-        self, level: Level, yaw: float, centre: Floats, mass: float, tool: ToolConfig
+        self,
+        level: Level,
+        yaw: float,
+        centre: Floats,
+        mass: float,
+        tool: ToolConfig,
+        ups: Floats = UPRIGHT,
     ) -> None:
+        """`ups` are the directions in (v, z) against which the part's weight will act."""
+        self._ups = ups
         self._turn = planar(0, 0, 0, -yaw)
         self._within_reach = _Triangles(transform(self._turn, level.within_reach))
         self._in_the_way = _Triangles(transform(self._turn, level.in_the_way))
@@ -124,7 +134,9 @@ class Approach:
             )
         low, high = np.maximum(near.low, far.low), np.minimum(near.high, far.high)
         # Patches that miss each other make a couple, which only friction resists.
-        skew = np.linalg.norm(np.maximum(low - high, 0)) / max(width, TOUCH)
+        first, second = near.patch @ self._ups.T, far.patch @ self._ups.T
+        apart = np.maximum(first.min(0) - second.max(0), second.min(0) - first.max(0)).max()
+        skew = max(np.linalg.norm(np.maximum(low - high, 0)), apart) / max(width, TOUCH)
         lean = math.atan(skew) + math.atan(max(near.slant, far.slant))
         lean /= USABLE_FRICTION_ANGLE * math.atan(tool.friction)
         if lean > 1 or max(near.u - start, end - far.u) > MAX_STEP or width < TOUCH:
@@ -136,12 +148,14 @@ class Approach:
         if self._weight > grip:
             return Fault.TOO_HEAVY
         overlap, middle = np.maximum(high - low, 0), (low + high) / 2
-        off_u, off_v = abs(self._centre[0] - u), abs(self._centre[1] - middle[0])
+        off_u = abs(self._centre[0] - u)
+        off_v = np.abs(self._ups[:, ::-1] * (1, -1) @ (self._centre[1:] - middle)).max()
+        rise = (np.abs(self._ups) * overlap).max(axis=1).min()
         # Friction spread along a patch acts at a quarter of its length from the middle.
         length = np.mean([np.linalg.norm(side.high - side.low) for side in (near, far)])
         radius = (float(length) - FACET) / 4
         twist = self._weight * off_v / (grip * max(radius, 5 * TOUCH))
-        roll = self._weight * off_u / (grip * width / 2 + tool.force * overlap[1] / 2)
+        roll = self._weight * off_u / (grip * width / 2 + tool.force * rise / 2)
         load = math.hypot(self._weight / grip + roll, twist)
         if load > 1:
             return Fault.SWINGS
@@ -177,7 +191,7 @@ class Approach:
             inside = inward > margin
             if inward[gaps <= TOUCH].max() <= margin:
                 slants.append((gaps[inside] / inward[inside]).min(initial=1e3))
-        return _Contact(float(side * reach.max()), low, high, math.hypot(*slants))
+        return _Contact(float(side * reach.max()), patch, low, high, math.hypot(*slants))
 
 
 class _Triangles:

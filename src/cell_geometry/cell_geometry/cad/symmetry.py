@@ -53,21 +53,21 @@ class SymmetryTest:
         seen: Mask = (self._normals @ up > 0.2) & escapes(self._mesh, self._points, up)
         return seen
 
+    def is_round(self, frame: Floats, watched: Mask) -> bool:
+        """About the frame's z."""
+        outline = self._outline(frame)
+        return all(self._holds(frame, outline, angle, watched) for angle in UNRELATED_ANGLES)
+
     def order(self, frame: Floats, watched: Mask) -> int:
         """n-fold about the frame's z; 0 is round."""
         outline = self._outline(frame)
 
-        def holds(angle: float) -> bool:
-            turned = planar(0, 0, 0, angle) @ frame
-            if np.abs(self._outline(turned) - outline).max() > self._tolerance:
-                return False
-            return not self._objections(invert(frame) @ turned, watched).any()
-
         def holds_fold(n: int) -> bool:
             # One step of a high order hardly moves a feature, so try a long stride too.
-            return all(holds(math.tau * steps / n) for steps in {n // 2, 1})
+            angles = (math.tau * steps / n for steps in {n // 2, 1})
+            return all(self._holds(frame, outline, angle, watched) for angle in angles)
 
-        if all(holds(angle) for angle in UNRELATED_ANGLES):
+        if self.is_round(frame, watched):
             return 0
         order = 1
         for prime in PRIMES:
@@ -75,11 +75,11 @@ class SymmetryTest:
                 order *= prime
         return order
 
-    def alike(self, first: Floats, second: Floats, watched: Mask) -> bool:
-        """Whether the part in one frame is the part in the other, turned about z."""
+    def aligned(self, first: Floats, second: Floats, watched: Mask) -> Floats | None:
+        """The first frame, turned about z until the part looks as in the second, if it can."""
         tops = [transform(frame, self._hull)[:, 2].max() for frame in (first, second)]
         if abs(tops[0] - tops[1]) > 2 * self._tolerance:
-            return False
+            return None
         outline, other = self._outline(first), self._outline(second)
         misfit = np.array([np.abs(np.roll(outline, k) - other).max() for k in range(len(HEADINGS))])
         close = np.argsort(misfit, kind="stable")[: np.sum(misfit <= self._tolerance)]
@@ -94,9 +94,15 @@ class SymmetryTest:
             if not objections.any():
                 objections = self._objections(invert(turn), watched)
                 if not objections.any():
-                    return True
+                    return second @ turn
             witnesses = np.append(witnesses, np.flatnonzero(objections)[:32])
-        return False
+        return None
+
+    def _holds(self, frame: Floats, outline: Floats, angle: float, watched: Mask) -> bool:
+        turned = planar(0, 0, 0, angle) @ frame
+        if np.abs(self._outline(turned) - outline).max() > self._tolerance:
+            return False
+        return not self._objections(invert(frame) @ turned, watched).any()
 
     def _outline(self, frame: Floats) -> Floats:
         """How far the part reaches from the z axis in each heading."""
