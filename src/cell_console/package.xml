@@ -6,12 +6,10 @@
   <maintainer email="maintainers@example.invalid">Cell maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>cell_core</exec_depend>
-  <exec_depend>cell_geometry</exec_depend>
   <exec_depend>cell_interfaces</exec_depend>
   <exec_depend>cell_ros</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-shapely</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 

@@ -1,6 +1,7 @@
 """The arm: which model it is, where it waits, and its limits."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,9 @@ from pydantic import PositiveFloat, field_validator, model_validator
 from typing_extensions import Self
 
 from cell_core.documents import FileName, Section
+
+AT_VIEW = 0.01
+"""The arm is at its viewing joints if no joint is further from them, rad."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,10 @@ class ArmConfig(Section):
     @property
     def viewing_joints(self) -> tuple[float, ...]:
         return self.view or self.home
+
+    def is_at_view(self, joints: Iterable[float]) -> bool:
+        pairs = zip(joints, self.viewing_joints, strict=True)
+        return all(abs(joint - view) <= AT_VIEW for joint, view in pairs)
 
     @field_validator("model")
     @classmethod
