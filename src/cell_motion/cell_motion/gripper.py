@@ -37,19 +37,23 @@ class Hand:
             return self._tool.stroke
         return (self._width or self._tool.stroke) if math.isnan(gap) else gap
 
-    def grip(self, gap: float, width: float) -> float:
+    def grip(self, gap: float, width: float, force: float) -> float:
         """A stop does not halt the fingers: any new command could drop what they hold."""
-        for name, value in (("gap", gap), ("width", width)):
-            if not 0 <= value <= self._tool.stroke:
+        tool = self._tool
+        for name, value, most, unit in (
+            ("gap", gap, tool.stroke, "m"),
+            ("width", width, tool.stroke, "m"),
+            ("force", force, tool.force, "N"),
+        ):
+            if not 0 <= value <= most:
                 raise Failure(
-                    Code.BAD_REQUEST,
-                    f"The {name} is {value:g} m; use 0 to {self._tool.stroke:g} m.",
+                    Code.BAD_REQUEST, f"The {name} is {value:g} {unit}; use 0 to {most:g} {unit}."
                 )
         start = self.gap()
         self._latch.checkpoint()
         self._width = width
         try:
-            self._fingers.command(gap, width)
+            self._fingers.command(gap, width, force or tool.force)
             settled = self._settle(start, gap)
         except Failure as failure:
             raise self._latch.trip(Code.GRIPPER_FAULT, failure.message) from failure

@@ -116,8 +116,8 @@ class Fingers:
     def sample(self):
         return self.stamp, self.reading
 
-    def command(self, gap, width):
-        self.commands.append((gap, width))
+    def command(self, gap, width, force):
+        self.commands.append((gap, width, force))
         self.goal, self.starts_at = gap, self.stamp + self.delay
 
     def busy(self):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from cell_core.errors import Code, Failure
@@ -29,10 +31,12 @@ def test_fingers_that_go_silent_or_never_rest_are_a_latched_fault(rig, name, val
     assert caught.value.code == rig.motion.fault.code == Code.GRIPPER_FAULT
 
 
-@pytest.mark.parametrize("gap", [-0.01, 0.2, float("nan")])
-def test_a_gap_beyond_the_stroke_is_refused(rig, gap):
+@pytest.mark.parametrize(
+    ("gap", "force"), [(-0.01, 0), (0.2, 0), (math.nan, 0), (0, 41), (0, -1), (0, math.nan)]
+)
+def test_a_gap_or_a_force_beyond_the_tool_is_refused(rig, gap, force):
     with pytest.raises(Failure) as caught:
-        rig.motion.grip(gap)
+        rig.motion.grip(gap, force=force)
     assert (caught.value.code, rig.fingers.commands) == (Code.BAD_REQUEST, [])
 
 
@@ -44,4 +48,4 @@ def test_a_stop_and_a_reset_keep_hold_of_the_part(rig):
     rig.motion.reset()
     assert caught.value.code == Code.STOPPED
     assert rig.motion.gap() == pytest.approx(0.02)
-    assert rig.fingers.commands == [(0.0, 0.0)]
+    assert rig.fingers.commands == [(0.0, 0.0, 40.0)]

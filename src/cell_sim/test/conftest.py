@@ -111,7 +111,7 @@ class Rig:
             self.go(planar(0, 0, height, 0) @ tool_pose)
 
     def grip(self, gap):
-        self.drivers.fingers.command(gap, 0.0)
+        self.drivers.fingers.command(gap, 0.0, self.config.tool.force)
         self.drivers.clock.sleep(0.7)
         return self.drivers.fingers.sample()[1]
 

@@ -53,6 +53,17 @@ def check_the_gap_decides(cell):
     assert cell.world.truth()[0].world_from_mesh[2, 3] > 0.08
 
 
+@pytest.mark.parametrize("name", ["parallel", "robotiq_2f85", "franka_hand"])
+def test_the_force_of_a_grip_reaches_the_fingers(make_cell, name):
+    vendor, tool = GRIPPERS[name]
+    cell = make_cell(vendor, tool=tool)
+    forces, grip = [], cell.world.grip
+    cell.world.grip = lambda asked: forces.append(asked.force) or grip(asked)
+    cell.motion.grip(0, force=7.0)
+    cell.motion.grip(0)
+    assert forces == [7.0, cell.config.tool.force]
+
+
 def test_the_settled_gap_tells_held_from_empty(make, link):
     check_the_gap_decides(make(link))
 

@@ -52,7 +52,8 @@ class DigitalGripper:
             gap = math.nan if wiring.closed_input is None else self._held
         return pins.stamp, gap
 
-    def command(self, gap: float, width: float) -> None:
+    def command(self, gap: float, width: float, force: float) -> None:
+        """The force is whatever the air gives."""
         self._closing = closes(gap, width)
         self._held = width or self._tool.stroke
         for pin, high in self._levels(self._closing):

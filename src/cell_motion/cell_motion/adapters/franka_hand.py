@@ -40,11 +40,11 @@ class FrankaHand:
             raise Failure(Code.GRIPPER_FAULT, "The hand's width is not a number. Home it in Desk.")
         return stamp, 2 * half
 
-    def command(self, gap: float, width: float) -> None:
+    def command(self, gap: float, width: float, force: float) -> None:
         tool = self._tool
         if closes(gap, width):
             # With no width to expect, whatever the fingers meet is to be held.
-            self._port.grasp(width, self._epsilon if width else tool.stroke, tool.speed, tool.force)
+            self._port.grasp(width, self._epsilon if width else tool.stroke, tool.speed, force)
         else:
             self._port.move(gap, tool.speed)
 

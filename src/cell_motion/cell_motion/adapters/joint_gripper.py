@@ -29,8 +29,8 @@ class JointGripper:
             )
         return stamp, self._linkage.gap(position) if self._linkage else 2 * position
 
-    def command(self, gap: float, width: float) -> None:
-        force, speed = self._tool.force, self._tool.speed
+    def command(self, gap: float, width: float, force: float) -> None:
+        speed = self._tool.speed
         if self._linkage:
             # Robotiq's driver takes newtons and the gap's speed, though its joint is an angle.
             self._port.send(self._linkage.angle(gap), force, speed)

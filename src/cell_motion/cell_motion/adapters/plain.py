@@ -53,7 +53,7 @@ class AbsentGripper:
     def sample(self) -> tuple[float, float]:
         return self._clock.now(), self._gap
 
-    def command(self, gap: float, width: float) -> None:
+    def command(self, gap: float, width: float, force: float) -> None:
         opening = self._tool.stroke if self._tool.opens_fully else gap
         self._gap = math.nan if closes(gap, width) else opening
 
