@@ -15,14 +15,14 @@ POINTING_DOWN = np.diag([1.0, -1.0, -1.0, 1.0])
 
 @dataclass(frozen=True)
 class Grasp:
-    """A grasp from above, in a resting frame. Turning it by half a turn gives the same grasp."""
+    """A grasp from above, in a resting frame. A symmetric tool may also take it half turned."""
 
     x: float
     y: float
     z: float
     """Height of the finger tips above the table."""
     yaw: float
-    """Heading of the line along which the fingers close."""
+    """Heading of the line along which the fingers close, towards the left one."""
     width: float
     """The gap between the fingers when they hold the part."""
     opening: float
@@ -55,6 +55,8 @@ class RestingPose:
     no_grasp_reason: str = ""
     pinned: bool = False
     """Whether a user chose the grasps."""
+    basis: str = ""
+    """A digest of what decided them besides a plain gripper; empty if nothing did."""
 
 
 @dataclass(frozen=True, eq=False)

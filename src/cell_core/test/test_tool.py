@@ -1,10 +1,12 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from cell_core.config import Pose, ToolConfig
+from cell_core.config import CellConfig, Pose, ToolConfig
+from cell_core.documents import load_yaml
 from cell_core.linkage import LINKAGES
 from cell_core.poses import from_rpy
 
@@ -62,8 +64,32 @@ def test_only_a_stated_mass_is_a_payload():
         ({"driver": "digital", "wiring": {"close_output": 18}}, "less than 18"),
         ({"driver": "digital", "wiring": {"close_output": 0, "closed_input": 0}}, "opened_input"),
         ({"driver": "robotiq_2f85", "stroke": 0.1}, "at most 0.085"),
+        ({"tcp": {"xyz": (0, 0, 0.2)}, "mount": {"xyz": (0, 0, 0)}}, "not both"),
+        ({"tcp": {"xyz": (0, 0, 0.15)}}, "15.0 mm inside the flange"),
+        ({"pad": (0.02, 0.02)}, "pad must fit"),
+        ({"bracket": {"xyz": (0, 0.05, 0)}}, "a size or a mesh"),
     ],
 )
 def test_a_tool_that_cannot_work_is_refused(values, reason):
     with pytest.raises(ValidationError, match=reason):
         ToolConfig(**values)
+
+
+def test_a_tool_centre_point_places_the_body():
+    tcp = Pose(xyz=(0.1, 0.002, 0.15), rpy=(0, 0.6, 0.3))
+    tool = ToolConfig(tcp=tcp, finger=(0.008, 0.016, 0.05))
+    assert tool.mount.matrix @ from_rpy((0, 0, 0.14), (0, 0, 0)) == pytest.approx(tcp.matrix)
+    assert ToolConfig.model_validate(tool.model_dump(exclude_defaults=True)).mount == tool.mount
+
+
+@pytest.mark.parametrize(
+    ("tool", "reason"),
+    [
+        ({"force": 19}, "above tool.force"),
+        ({"driver": "digital", "wiring": {"close_output": 0}}, "only"),
+    ],
+)
+def test_a_force_that_the_gripper_cannot_give_is_refused(tool, reason):
+    cell = load_yaml(Path(__file__).parents[3] / "config" / "fixed_camera.yaml")
+    with pytest.raises(ValidationError, match=f"parts.nut.force.*{reason}"):
+        CellConfig.model_validate({**cell, "tool": tool, "parts": {"nut": {"force": 20}}})

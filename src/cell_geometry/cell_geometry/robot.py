@@ -1,5 +1,7 @@
 """The robot, as the simulator and the planners both see it."""
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +11,9 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from cell_core.arrays import Floats
-from cell_core.config import ArmConfig, CellConfig
-from cell_core.poses import from_rpy
+from cell_core.config import ArmConfig, CellConfig, Obstacle, ToolConfig
+from cell_core.poses import from_rpy, transform
+from cell_geometry.attachments import bracket_boxes, finger_boxes
 from cell_geometry.descriptions import bare_arm
 from cell_geometry.factory import calibrated_origins
 
@@ -38,9 +41,9 @@ def urdf(config: CellConfig) -> str:
     robot = _arm(config.arm)
     tool, flange = config.tool, config.arm.family.flange
     finger_mass = FINGER_SHARE * tool.mass
-    depth, (thickness, _, length) = tool.body[2], tool.finger
+    depth, length, boxes = tool.body[2], tool.finger[2], link_boxes(tool)
 
-    _add_box(robot, GRIPPER_BODY, tool.body, (0, 0, depth / 2), tool.mass - 2 * finger_mass)
+    _add_link(robot, GRIPPER_BODY, boxes[GRIPPER_BODY], tool.mass - 2 * finger_mass)
     _add_joint(
         robot,
         f"{GRIPPER_BODY}_joint",
@@ -51,7 +54,7 @@ def urdf(config: CellConfig) -> str:
         tool.mount.rpy,
     )
     for name, link, side in zip(FINGER_JOINTS, FINGERS, (1, -1), strict=True):
-        _add_box(robot, link, tool.finger, (side * thickness / 2, 0, length / 2), finger_mass)
+        _add_link(robot, link, boxes[link], finger_mass)
         joint = _add_joint(robot, name, "prismatic", GRIPPER_BODY, link, (0, 0, depth))
         SubElement(joint, "axis", xyz=_text((side, 0, 0)))
         SubElement(
@@ -67,7 +70,8 @@ def urdf(config: CellConfig) -> str:
 
     if config.camera.mount == "wrist":
         pose = config.camera.pose
-        _add_box(robot, CAMERA, CAMERA_SIZE, (0, 0, -CAMERA_SIZE[2] / 2), CAMERA_MASS)
+        housing = Obstacle(xyz=(0, 0, -CAMERA_SIZE[2] / 2), size=CAMERA_SIZE)
+        _add_link(robot, CAMERA, [housing], CAMERA_MASS)
         _add_joint(robot, f"{CAMERA}_joint", "fixed", flange, CAMERA, pose.xyz, pose.rpy)
 
     # PyBullet gives a link without inertia a mass of 1 kg.
@@ -75,6 +79,20 @@ def urdf(config: CellConfig) -> str:
         if frame.find("inertial") is None:
             _add_inertia(frame, ORIGIN, ORIGIN, 0.0)
     return ElementTree.tostring(robot, encoding="unicode")
+
+
+@functools.lru_cache(16)
+def link_boxes(tool: ToolConfig) -> dict[str, list[Obstacle]]:
+    """Of the gripper's links, each in its link's frame. The bracket is part of the body."""
+    body = [Obstacle(xyz=(0, 0, tool.body[2] / 2), size=tool.body)]
+    if bracket := tool.bracket:
+        body += _placed(bracket_boxes(bracket), bracket.matrix, bracket.rpy)
+    left, right = finger_boxes(tool)
+    return {
+        GRIPPER_BODY: body,
+        FINGERS[0]: _placed(left, np.eye(4), ORIGIN),
+        FINGERS[1]: _placed(right, np.diag([-1.0, -1.0, 1.0, 1.0]), ORIGIN),
+    }
 
 
 def attribute(element: Element, tag: str, name: str) -> str:
@@ -107,18 +125,27 @@ def _arm(arm: ArmConfig) -> Element:
     return robot
 
 
-def _add_box(
-    robot: Element, name: str, size: Sequence[float], centre: Sequence[float], mass: float
-) -> None:
+def _placed(boxes: Floats, frame: Floats, rpy: tuple[float, float, float]) -> list[Obstacle]:
+    """From pairs of corners in a frame whose axes lie along those of `rpy`."""
+    return [
+        Obstacle(
+            xyz=transform(frame, (low + high) / 2).tolist(), rpy=rpy, size=(high - low).tolist()
+        )
+        for low, high in boxes
+    ]
+
+
+def _add_link(robot: Element, name: str, boxes: Sequence[Obstacle], mass: float) -> None:
     link = SubElement(robot, "link", name=name)
-    for purpose in ("visual", "collision"):
+    for purpose, box in itertools.product(("visual", "collision"), boxes):
         shape = SubElement(link, purpose)
-        SubElement(shape, "origin", xyz=_text(centre), rpy=_text(ORIGIN))
-        SubElement(SubElement(shape, "geometry"), "box", size=_text(size))
+        SubElement(shape, "origin", xyz=_text(box.xyz), rpy=_text(box.rpy))
+        SubElement(SubElement(shape, "geometry"), "box", size=_text(box.size))
         if purpose == "visual":
             material = SubElement(shape, "material", name="anodised")
             SubElement(material, "color", rgba="0.2 0.2 0.22 1")
-    _add_inertia(link, size, centre, mass)
+    largest = max(boxes, key=lambda box: math.prod(box.size))
+    _add_inertia(link, largest.size, largest.xyz, mass)
 
 
 def _add_inertia(

@@ -7,8 +7,10 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
-from cell_core.poses import from_quaternion, from_rpy
+from cell_core.moves import Block
+from cell_core.poses import from_quaternion, from_rpy, invert
 from cell_geometry.robot import FINGERS, GRIPPER_BODY
+from cell_geometry.tool_shape import tool_blocks
 from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, Group, LooseObject
 from cell_sim.bullet import Client, child_links, placement, with_margin
 
@@ -176,18 +178,34 @@ class Hand:
 
 
 def _create(client: Client, tool: ToolConfig, pose: Floats) -> int:
-    thickness, _, length = tool.finger
-    housing = client.createCollisionShape(
-        client.GEOM_BOX,
-        halfExtents=np.divide(tool.body, 2),
-        collisionFramePosition=(0, 0, -length - tool.body[2] / 2),
+    blocks = tool_blocks(tool, 0.0)
+    housing, *fingers = (
+        [block for block in blocks if block.name == name] for name in LINK_NAMES.values()
     )
-    finger = client.createCollisionShape(client.GEOM_BOX, halfExtents=np.divide(tool.finger, 2))
-    fingers = child_links(
-        with_margin(client, finger, BOX_MARGIN),
+    # A finger's link lies at the middle of its tip's box, where it bears the grip.
+    tips = [boxes[0].pose for boxes in fingers]
+    links = child_links(
+        -1,
         client.JOINT_PRISMATIC,
-        positions=[(side * thickness / 2, 0, -length / 2) for side in (1, -1)],
+        positions=[tip[:3, 3].tolist() for tip in tips],
         axes=[(1, 0, 0), (-1, 0, 0)],
     )
-    body: int = client.createMultiBody(MASS, housing, -1, *placement(pose), **fingers)
+    links["linkCollisionShapeIndices"] = [
+        with_margin(client, _shape(client, boxes, tip), BOX_MARGIN)
+        for boxes, tip in zip(fingers, tips, strict=True)
+    ]
+    base = _shape(client, housing, np.eye(4))
+    body: int = client.createMultiBody(MASS, base, -1, *placement(pose), **links)
     return body
+
+
+def _shape(client: Client, blocks: list[Block], link: Floats) -> int:
+    """`link` is the frame in which the shape is wanted."""
+    places = [placement(invert(link) @ block.pose) for block in blocks]
+    shape: int = client.createCollisionShapeArray(
+        [client.GEOM_BOX] * len(blocks),
+        halfExtents=[(block.size / 2).tolist() for block in blocks],
+        collisionFramePositions=[position for position, _ in places],
+        collisionFrameOrientations=[orientation for _, orientation in places],
+    )
+    return shape

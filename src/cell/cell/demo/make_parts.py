@@ -66,10 +66,12 @@ def _rounded(outline: CrossSection, radius: float) -> CrossSection:
 
 def write_parts(folder: Path) -> None:
     for draw in (bracket, flange, clamp, cleat):
-        mesh = draw().simplify(1e-3).to_mesh()
-        trimesh.Trimesh(mesh.vert_properties, mesh.tri_verts).export(
-            folder / f"{draw.__name__}.stl"
-        )
+        write_solid(draw(), folder / f"{draw.__name__}.stl")
+
+
+def write_solid(solid: Manifold, path: Path) -> None:
+    mesh = solid.simplify(1e-3).to_mesh()
+    trimesh.Trimesh(mesh.vert_properties, mesh.tri_verts).export(path)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """What the cell file says of each part."""
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
+from typing_extensions import Self
 
+from cell_core.config.space import Triple
 from cell_core.documents import Section
 
 
@@ -15,9 +17,35 @@ class PinnedGrasp(Section):
     yaw: float
 
 
+class Faces(Section):
+    """The surface that meets all that is given, in the frame of the part's CAD file."""
+
+    facing: Triple | None = None
+    """Its outward normal."""
+    x: tuple[float, float] | None = None
+    y: tuple[float, float] | None = None
+    z: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _selects(self) -> Self:
+        if not (self.facing or self.x or self.y or self.z):
+            raise ValueError("give facing, or bounds for x, y or z")
+        if self.facing and not any(self.facing):
+            raise ValueError("facing must be a direction, such as [0, 0, 1]")
+        if any(bounds and bounds[0] > bounds[1] for bounds in (self.x, self.y, self.z)):
+            raise ValueError("bounds must be [lower, upper]")
+        return self
+
+
 class PartConfig(Section):
     target: str | None = None
     """The first free target if not given."""
     force: PositiveFloat | None = None
     """Of the grip; the tool's if not given."""
+    no_touch: tuple[Faces, ...] = ()
     grasps: tuple[PinnedGrasp, ...] = ()
+
+    @property
+    def states_pins(self) -> bool:
+        """Whether `grasps` is given, even as an empty list, and so overrules a bundle's pins."""
+        return "grasps" in self.model_fields_set

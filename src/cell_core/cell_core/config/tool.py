@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, model_validator
 from typing_extensions import Self
 
+from cell_core.config.attachments import Bracket, FingerMeshes
 from cell_core.config.space import Pose, Size
 from cell_core.documents import Section
 from cell_core.linkage import LINKAGES, Linkage
@@ -13,6 +14,9 @@ Driver = Literal["parallel", "robotiq_2f85", "robotiq_2f140", "franka_hand", "di
 PINS = 18
 Pin = Annotated[int, Field(ge=0, lt=PINS)]
 """As the UR driver numbers them: standard 0 to 7, configurable 8 to 15, the tool's 16 and 17."""
+
+MAX_SINK = 0.002
+"""By which a measured tool centre point may fall short of the body and the fingers, m."""
 
 # Boxes around robotiq_description's meshes at every gap, with the 11 mm coupling.
 SHAPES: dict[str, dict[str, Any]] = {
@@ -28,7 +32,7 @@ class Jaws(Section):
     body: Size = (0.11, 0.05, 0.09)
     """Along the closing direction, across it, and out of the flange."""
     finger: Size = (0.008, 0.016, 0.075)
-    """Thickness, width and length."""
+    """Thickness, width and length: of the fingers, or of a box round either one's mesh."""
     speed: PositiveFloat = 0.15
     """Of the gap."""
     force: PositiveFloat = 40.0
@@ -68,11 +72,31 @@ class Wiring(Section):
         return self
 
 
+class _Reach(Jaws):
+    tcp: Pose
+
+    @property
+    def mount(self) -> Pose:
+        x, y, z, _ = (self.tcp.matrix @ (0, 0, -self.body[2] - self.finger[2], 1)).tolist()
+        if z < -MAX_SINK:
+            raise ValueError(
+                f"tcp puts the gripper's body {-z * 1000:.1f} mm inside the flange; "
+                "check it against body and finger"
+            )
+        return Pose(xyz=(x, y, z), rpy=self.tcp.rpy)
+
+
 class ToolConfig(Jaws):
     driver: Driver = "parallel"
     wiring: Wiring | None = None
     mount: Pose = Pose(xyz=(0.0, 0.0, 0.0))
     """Of the gripper's body, in the flange's frame."""
+    tcp: Pose | None = None
+    """Of the tool's frame, in the flange's. Reading turns it into `mount`, and leaves None."""
+    finger_meshes: FingerMeshes | None = None
+    pad: tuple[PositiveFloat, PositiveFloat] | None = None
+    """The width, and the length from the tip, over which both fingers are flat and may grip."""
+    bracket: Bracket | None = None
     mass: PositiveFloat = 1.0
     """Of all that the flange carries, kg."""
     centre_of_mass: tuple[float, float, float] | None = None
@@ -89,7 +113,16 @@ class ToolConfig(Jaws):
     @property
     def is_symmetric(self) -> bool:
         """Whether half a turn about the tool's axis leaves the fingers as they were."""
-        return True
+        return self.finger_meshes is None or self.finger_meshes.left == self.finger_meshes.right
+
+    @property
+    def pad_size(self) -> tuple[float, float]:
+        return self.pad or self.finger[1:]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the fingers are two boxes that grip with their whole faces."""
+        return self.finger_meshes is None and self.pad is None
 
     @property
     def linkage(self) -> Linkage | None:
@@ -116,11 +149,25 @@ class ToolConfig(Jaws):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_shape(cls, values: Any) -> Any:
-        driver = str(values.get("driver")) if isinstance(values, dict) else ""
-        if driver not in SHAPES:
+    def _completed(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
             return values
-        return {"stroke": LINKAGES[driver].stroke, **SHAPES[driver], **values}
+        if (driver := str(values.get("driver"))) in SHAPES:
+            values = {"stroke": LINKAGES[driver].stroke, **SHAPES[driver], **values}
+        if values.get("tcp") is None:
+            return values
+        if "mount" in values:
+            raise ValueError("give mount or tcp, not both: each follows from the other")
+        reach = _Reach.model_validate(
+            {key: values[key] for key in values.keys() & _Reach.model_fields}
+        )
+        return {**values, "mount": reach.mount, "tcp": None}
+
+    @model_validator(mode="after")
+    def _pad_fits(self) -> Self:
+        if any(pad > most for pad, most in zip(self.pad_size, self.finger[1:], strict=True)):
+            raise ValueError(f"pad must fit the finger's width and length, {list(self.finger[1:])}")
+        return self
 
     @model_validator(mode="after")
     def _suits_the_driver(self) -> Self:

@@ -1,16 +1,16 @@
 """Everything that teaching derives from one CAD file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from cell_core.arrays import Floats
-from cell_core.config import CellConfig, PartConfig
+from cell_core.config import CellConfig
 from cell_core.parts import Mesh, Part
-from cell_geometry.cad.grasps import with_grasps
 from cell_geometry.cad.loading import read_cad
-from cell_geometry.cad.pieces import convex_pieces, without_buried_grasps
+from cell_geometry.cad.pieces import convex_pieces
+from cell_geometry.cad.regrasp import regrasped
 from cell_geometry.cad.resting import resting_poses
 from cell_geometry.cad.solid import make_solid
 from cell_geometry.cad.units import choose_scale
@@ -52,19 +52,16 @@ def examine(
             "A small feature that is hidden from above in the likeliest pose is ignored in the "
             "symmetries, so it may face any way once the part is placed."
         )
-    pinned = config.parts.get(path.stem, PartConfig()).grasps
-    poses = with_grasps(path.stem, mesh, mass, poses, config, pinned)
-    pieces: tuple[Floats, ...] = (np.array(mesh.convex_hull.vertices),)
-    if decompose:
-        pieces = convex_pieces(mesh, poses)
-        poses = [without_buried_grasps(pose, pieces, config.tool) for pose in poses]
     part = Part(
         name=path.stem,
         mesh=Mesh(np.array(mesh.vertices), np.array(mesh.faces)),
-        pieces=pieces,
+        pieces=convex_pieces(mesh, poses) if decompose else (),
         resting_poses=tuple(poses),
         source=path.name,
         sha256=cad.sha256,
         centre=tuple(solid.centre.tolist()),
     )
+    part = regrasped(part, config)
+    if not decompose:
+        part = replace(part, pieces=(np.array(mesh.convex_hull.vertices),))
     return Analysis(part, cad.mesh.extents * scale.metres_per_unit, mass, tuple(notes))

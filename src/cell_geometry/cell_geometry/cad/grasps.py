@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import trimesh
 
 from cell_core.arrays import Floats
-from cell_core.config import CellConfig, PinnedGrasp, ToolConfig
+from cell_core.config import CellConfig, PinnedGrasp
 from cell_core.errors import UserError
 from cell_core.parts import Grasp, RestingPose
 from cell_core.poses import wrap_yaw
+from cell_geometry.cad.holding import Holding
 from cell_geometry.cad.squeeze import MARGIN, MIN_DEPTH, WEIGHT_PER_KG, Approach, Fault, Level
 
 MAX_GRASPS = 12
+"""For each way round, where the fingers differ."""
 MAX_LEVELS = 4
 MAX_OFFSETS = 24
 FACE_HEADINGS = 6
@@ -30,46 +31,38 @@ TALLER = 0.01
 """By which depth may find an unknown object taller than the cell assumes, and still be cleared."""
 
 
-def with_grasps(
-    name: str,
-    mesh: trimesh.Trimesh,
-    mass: float,
-    poses: Sequence[RestingPose],
-    config: CellConfig,
-    pinned: Sequence[PinnedGrasp] = (),
-) -> list[RestingPose]:
+def with_grasps(holding: Holding, config: CellConfig) -> list[RestingPose]:
     """The poses, each with its pinned grasps, or else those found, or else the reason for none."""
-    tool = config.tool
+    poses = [
+        replace(pose, grasps=(), no_grasp_reason="", pinned=False)
+        for pose in holding.part.resting_poses
+    ]
     tallest_stranger = config.perception.stranger_height + TALLER + config.grasping.margin
     chosen: dict[int, list[Grasp]] = {}
-    for number, pin in enumerate(pinned):
+    for number, pin in enumerate(holding.wishes.grasps):
         try:
             if pin.resting_pose >= len(poses):
                 raise UserError(f"the resting poses are numbered 0 to {len(poses) - 1}")
-            grasp = _Search(mesh, mass, poses[pin.resting_pose], tool).check(pin)
+            grasp = _Search(holding, poses[pin.resting_pose]).check(pin)
         except UserError as error:
             raise UserError(
-                f"parts.{name}.grasps.{number} cannot be used: {error}. "
+                f"parts.{holding.part.name}.grasps.{number} cannot be used: {error}. "
                 "Remove it and run `cell inspect` to see the grasps that hold."
             ) from error
         chosen.setdefault(pin.resting_pose, []).append(grasp)
     return [
         replace(pose, grasps=tuple(chosen[index]), pinned=True)
         if index in chosen
-        else _Search(mesh, mass, pose, tool).run(tallest_stranger)
+        else _Search(holding, pose).run(tallest_stranger)
         for index, pose in enumerate(poses)
     ]
 
 
 def with_surviving_pins(
-    mesh: trimesh.Trimesh,
-    mass: float,
-    pose: RestingPose,
-    tool: ToolConfig,
-    pins: Sequence[PinnedGrasp],
+    holding: Holding, pose: RestingPose, pins: Sequence[PinnedGrasp]
 ) -> RestingPose:
     """The pose with those pins that this tool can use. No found grasp takes another's place."""
-    search, grasps, reason = _Search(mesh, mass, pose, tool), [], ""
+    search, grasps, reason = _Search(holding, pose), [], ""
     for pin in pins:
         try:
             grasps.append(search.check(pin))
@@ -80,15 +73,21 @@ def with_surviving_pins(
     )
 
 
+def search_above(holding: Holding, pose: RestingPose, floor: float) -> RestingPose:
+    """The pose with only grasps whose finger tips are at least this high."""
+    return _Search(holding, replace(pose, grasps=()), floor).run(overhead=0.0)
+
+
 class _Search:
-    def __init__(
-        self, mesh: trimesh.Trimesh, mass: float, pose: RestingPose, tool: ToolConfig
-    ) -> None:
-        self._placed = mesh.copy().apply_transform(pose.rest_from_mesh)
-        self._mass, self._pose, self._tool = mass, pose, tool
-        self._widest = tool.stroke - 2 * tool.clearance
-        # The tips clear the table, and the gripper's body clears the top of the part.
-        self._lowest = max(MARGIN, pose.height + MARGIN - tool.finger[2])
+    def __init__(self, holding: Holding, pose: RestingPose, floor: float = 0.0) -> None:
+        self._placed = holding.mesh.copy().apply_transform(pose.rest_from_mesh)
+        self._no_touch, self._free_length = holding.no_touch(pose), holding.free_length
+        self._mass, self._pose, self._tool = holding.mass, pose, holding.tool
+        self._widest = self._tool.stroke - 2 * self._tool.clearance
+        self._breadth = self._tool.pad_size[0]
+        self._fold = 2 if self._tool.is_symmetric else 1
+        # The tips clear the table, and the gripper's body and bracket clear the top of the part.
+        self._lowest = max(MARGIN, floor, pose.height + MARGIN - self._free_length)
         self._highest = pose.height - MIN_DEPTH
 
     def run(self, overhead: float) -> RestingPose:
@@ -103,7 +102,7 @@ class _Search:
             )
         count = min(MAX_LEVELS, math.ceil((self._highest - self._lowest) / 0.005) or 1)
         tips = np.linspace(self._lowest, self._highest, count, endpoint=False)
-        levels = [Level(self._placed, float(tip)) for tip in tips]
+        levels = [self._level(tip) for tip in tips]
         nearest_miss = Fault.NOTHING_BETWEEN
         for headings in (self._face_headings(), SWEEP):
             outcomes = list(self._outcomes(levels, headings))
@@ -124,7 +123,7 @@ class _Search:
             )
         cos, sin = math.cos(pin.yaw), math.sin(pin.yaw)
         u, v = pin.x * cos + pin.y * sin, pin.y * cos - pin.x * sin
-        squeezes = self._approach(Level(self._placed, pin.z), pin.yaw).squeezes(v)
+        squeezes = self._approach(self._level(pin.z), pin.yaw).squeezes(v)
         around = [
             (abs(u - sum(span) / 2), got) for span, got in squeezes if span[0] <= u <= span[1]
         ]
@@ -142,19 +141,25 @@ class _Search:
         self, best: Sequence[Grasp], headings: Floats, overhead: float
     ) -> tuple[Grasp, ...]:
         """At the highest level that still holds, of those that it takes to clear `overhead`."""
-        top = min(self._highest, overhead + MARGIN - self._tool.finger[2])
+        top = min(self._highest, overhead + MARGIN - self._free_length)
         for tip in np.arange(top, min(grasp.z for grasp in best) + RUNG / 2, -RUNG):
-            outcomes = self._outcomes([Level(self._placed, float(tip))], headings)
+            outcomes = self._outcomes([self._level(tip)], headings)
             if grasps := [outcome for outcome in outcomes if isinstance(outcome, Grasp)]:
                 return self._varied(grasps)
         return ()
+
+    def _level(self, tip: float) -> Level:
+        return Level(self._placed, float(tip), self._no_touch)
 
     def _approach(self, level: Level, yaw: float) -> Approach:
         return Approach(level, yaw, self._pose.rest_from_mesh[:3, 3], self._mass, self._tool)
 
     def _outcomes(self, levels: list[Level], headings: Floats) -> Iterator[Grasp | Fault]:
         size = np.ptp(self._pose.footprint, axis=0).max()
-        step = max(self._tool.finger[1] / 4, size / MAX_OFFSETS)
+        step = max(self._breadth / 4, size / MAX_OFFSETS)
+        # The other way round is a copy if either the tool or the part is even-fold.
+        if not self._tool.is_symmetric and self._pose.symmetry % 2:
+            headings = np.concatenate([headings, headings - math.pi])
         for level in levels:
             for yaw in headings:
                 approach = self._approach(level, float(yaw))
@@ -188,9 +193,10 @@ class _Search:
         ranked = sorted(grasps, key=lambda grasp: -round(grasp.quality, 6))
         ranked = [g for g in ranked if g.quality >= MIN_RELATIVE_QUALITY * ranked[0].quality]
         kept: list[Grasp] = []
-        for spacing in (math.inf, 0.9 * self._tool.finger[1], 0.45 * self._tool.finger[1]):
+        most = MAX_GRASPS * 2 // self._fold
+        for spacing in (math.inf, 0.9 * self._breadth, 0.45 * self._breadth):
             for grasp in ranked:
-                if len(kept) < MAX_GRASPS and not any(self._close(grasp, k, spacing) for k in kept):
+                if len(kept) < most and not any(self._close(grasp, k, spacing) for k in kept):
                     kept.append(grasp)
         return tuple(sorted(kept, key=ranked.index))
 
@@ -203,7 +209,7 @@ class _Search:
             else [other.yaw - grasp.yaw, other.yaw - grasp.yaw + math.pi]
         )
         return any(
-            abs(wrap_yaw(grasp.yaw + turn - other.yaw, 2)) < DISTINCT_ANGLE
+            abs(wrap_yaw(grasp.yaw + turn - other.yaw, self._fold)) < DISTINCT_ANGLE
             and abs(complex(grasp.x, grasp.y) * cmath.rect(1, turn) - complex(other.x, other.y))
             < spacing
             for turn in turns
@@ -227,6 +233,8 @@ class _Search:
                 f"it is too heavy: {self._mass:.2f} kg, and the fingers hold {payload:.2f} kg"
             ),
             Fault.SWINGS: "the fingers hold it too far from its centre of mass, so it would swing",
+            Fault.NO_ROOM: "where the pads would hold it, another part of a finger hits it",
+            Fault.NO_TOUCH: "the fingers would press on a no_touch face, or one that looks like it",
         }[fault]
 
 

@@ -37,7 +37,7 @@ class Likeness:
             ((group, frame) for group in self._groups for frame in group),
             key=lambda entry: entry[1][2, :3] @ own[2, :3],
         )
-        frames = [own @ invert(named) @ frame for frame in group]
+        frames: list[Floats] = [own @ invert(named) @ frame for frame in group]
         axis = self._axis_from_mesh
         if axis is None or abs(axis[2, :3] @ own[2, :3]) > ON_AXIS:
             return frames

@@ -10,6 +10,7 @@ from cell_core.arrays import Floats, Image, Ints
 from cell_core.config import ToolConfig
 from cell_core.parts import Grasp, Part, RestingPose
 from cell_core.poses import transform
+from cell_geometry.attachments import finger_boxes
 from cell_geometry.cad.summary import caption
 from cell_geometry.cad.surface import LIFT, cast
 
@@ -22,6 +23,7 @@ BORDER = 0.015
 LIGHT = trimesh.unitize([-0.4, 0.5, 0.75])
 INK, RED, GREEN = (30, 30, 30), (210, 40, 40), (20, 140, 50)
 BEST, OTHER = (235, 125, 0), (70, 130, 220)
+SQUARE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]])
 DEFAULT_TOOL = ToolConfig()
 
 
@@ -50,11 +52,12 @@ class _Tile:
 
     def draw(self, part: Part, tool: ToolConfig) -> Image:
         image = self._shade(part)
-        thickness, breadth, _ = tool.finger
+        tips = [boxes[0] for boxes in finger_boxes(tool)]
+        pad = np.outer((-0.5, 0.5), (0, tool.pad_size[0], 0))
         for grasp in self._pose.grasps[1:]:
-            self._fingers(image, grasp, 0, breadth, OTHER)
+            self._fingers(image, grasp, [pad, pad], OTHER)
         for grasp in self._pose.grasps[:1]:
-            self._fingers(image, grasp, thickness, breadth, BEST)
+            self._fingers(image, grasp, tips, BEST)
         origin = self._pixels(np.zeros(2))
         for name, step, colour in (("x", (45, 0), RED), ("y", (0, -45), GREEN)):
             x, y = (origin + step).tolist()
@@ -75,12 +78,11 @@ class _Tile:
         return np.repeat(grey.reshape(TILE, TILE, 1), 3, axis=2)
 
     def _fingers(
-        self, image: Image, grasp: Grasp, thickness: float, breadth: float, colour: tuple[int, ...]
+        self, image: Image, grasp: Grasp, boxes: list[Floats], colour: tuple[int, ...]
     ) -> None:
-        box = np.array([[0, -0.5, 0], [1, -0.5, 0], [1, 0.5, 0], [0, 0.5, 0]])
-        finger = box * [thickness, breadth, 0] + [grasp.width / 2, 0, 0]
-        for side in (finger, -finger):
-            outline = self._pixels(transform(grasp.rest_from_tool, side)[:, :2])
+        for side, (low, high) in zip((1, -1), boxes, strict=True):
+            corners = low + SQUARE * (high - low) + [grasp.width / 2, 0, 0]
+            outline = self._pixels(transform(grasp.rest_from_tool, side * corners)[:, :2])
             cv2.polylines(image, [outline], True, colour, 2, cv2.LINE_AA)
         pads = transform(grasp.rest_from_tool, np.array([[-0.5, 0, 0], [0.5, 0, 0]]) * grasp.width)
         cv2.polylines(image, [self._pixels(pads[:, :2])], False, colour, 1, cv2.LINE_AA)

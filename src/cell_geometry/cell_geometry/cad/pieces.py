@@ -18,6 +18,7 @@ from cell_core.arrays import Floats, Mask
 from cell_core.config import ToolConfig
 from cell_core.parts import Grasp, RestingPose
 from cell_core.poses import invert, planar, transform
+from cell_geometry.attachments import finger_boxes
 from cell_geometry.cad.surface import LIFT, beyond, cast
 
 MAX_PIECES = 16
@@ -70,7 +71,7 @@ def without_buried_grasps(
     pose: RestingPose, pieces: Sequence[Floats], tool: ToolConfig
 ) -> RestingPose:
     """Pinned grasps stay."""
-    if pose.pinned:
+    if pose.pinned or not pieces:
         return pose
     yaws = np.linspace(0, math.tau, pose.symmetry or 8, endpoint=False)
     frames = [planar(0, 0, 0, yaw) @ pose.rest_from_mesh for yaw in yaws]
@@ -91,10 +92,12 @@ class Filling:
         top = transform(frames[0], self._corners)[:, 2].max()
 
         def buried(grasp: Grasp) -> bool:
-            gap = np.array([-1, 1]) * (grasp.width / 2 + PAD_TOLERANCE)
-            across = np.linspace(-0.5, 0.5, 9) * self._tool.finger[1]
-            grid = np.meshgrid(gap, across, np.linspace(0, grasp.z - top, 16))
-            pads = transform(grasp.rest_from_tool, np.stack(grid, axis=-1).reshape(-1, 3))
+            gap, rise = grasp.width / 2 + PAD_TOLERANCE, np.linspace(0, grasp.z - top, 16)
+            grids = [
+                np.meshgrid(side * gap, side * np.linspace(boxes[0, 0, 1], boxes[0, 1, 1], 9), rise)
+                for side, boxes in zip((1, -1), finger_boxes(self._tool), strict=True)
+            ]
+            pads = transform(grasp.rest_from_tool, np.stack(grids, axis=1).reshape(3, -1).T)
             points = np.vstack([transform(invert(frame), pads) for frame in frames])
             return any(len(_within(hull, points)) for hull in self._hulls)
 

@@ -1,32 +1,41 @@
-"""Finding a taught part's grasps again, for another gripper."""
+"""Finding a part's grasps for the cell file as it stands."""
 
 from dataclasses import replace
 
-import trimesh
-
-from cell_core.config import CellConfig, PartConfig, PinnedGrasp
-from cell_core.parts import Part
-from cell_geometry.cad.grasps import with_grasps, with_surviving_pins
+from cell_core.config import CellConfig, PinnedGrasp
+from cell_core.parts import Grasp, Part
+from cell_geometry.cad.grasps import search_above, with_grasps, with_surviving_pins
+from cell_geometry.cad.holding import Holding
 from cell_geometry.cad.pieces import without_buried_grasps
-from cell_geometry.cad.solid import mass_properties
+from cell_geometry.cad.refit import grasp_basis
 
 
 def regrasped(part: Part, config: CellConfig) -> Part:
-    """A pose keeps the grasps that the cell file pins, or else those pinned when it was taught."""
-    mesh = trimesh.Trimesh(part.mesh.vertices, part.mesh.faces, process=False)
-    mass, tool = mass_properties(mesh)[0] * config.simulation.density, config.tool
-    configured = config.parts.get(part.name, PartConfig()).grasps
+    """Pins that the part was taught with stay, unless the cell file has a `grasps` key for it."""
+    holding, basis = Holding(part, config), grasp_basis(part.name, config)
     poses = []
-    for index, taught in enumerate(part.resting_poses):
-        pins = [pin for pin in configured if pin.resting_pose == index] or [
+    for index, (taught, pose) in enumerate(
+        zip(part.resting_poses, with_grasps(holding, config), strict=True)
+    ):
+        pins = [
             PinnedGrasp(resting_pose=index, x=grasp.x, y=grasp.y, z=grasp.z, yaw=grasp.yaw)
             for grasp in taught.grasps
-            if taught.pinned
+            if taught.pinned and not holding.wishes.states_pins
         ]
-        bare = replace(taught, grasps=(), no_grasp_reason="")
         if pins:
-            poses.append(with_surviving_pins(mesh, mass, bare, tool, pins))
+            chosen = with_surviving_pins(holding, pose, pins)
         else:
-            [found] = with_grasps(part.name, mesh, mass, [bare], config)
-            poses.append(without_buried_grasps(found, part.pieces, tool))
+            chosen = without_buried_grasps(pose, part.pieces, holding.tool)
+        poses.append(replace(chosen, basis=basis))
     return replace(part, resting_poses=tuple(poses))
+
+
+def grasps_above(
+    part: Part, resting_pose: int, config: CellConfig, floor: float
+) -> tuple[Grasp, ...]:
+    """Further ones, with the finger tips at least this high. A pinned pose gets no others."""
+    pose = part.resting_poses[resting_pose]
+    if pose.pinned:
+        return ()
+    found = search_above(Holding(part, config), pose, floor)
+    return without_buried_grasps(found, part.pieces, config.tool).grasps

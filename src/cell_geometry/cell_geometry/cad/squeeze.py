@@ -2,7 +2,8 @@
 
 A finger is a box that reaches from its tip to above the part, so it stops at the outermost
 material in a slab: as wide as the finger, and from the tip upwards. Clipping the triangles to that
-slab gives the gap and the contact patches exactly.
+slab gives the gap and the contact patches exactly. A finger that is more than its pad must then
+find room for the rest.
 
 Coordinates here are the resting frame turned to the grasp: u along the closing direction, v across
 it, z up. Metres and newtons.
@@ -19,11 +20,11 @@ from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
 from cell_core.parts import Grasp
 from cell_core.poses import planar, transform
-from cell_geometry.cad.surface import beyond
+from cell_geometry.attachments import finger_boxes
+from cell_geometry.cad.strips import UP, Layers, Span, Triangles, runs_of
+from cell_geometry.cad.sweep import Sweep
 
-Span = tuple[float, float]
-
-UP = np.array([0, 0, 1.0])
+NO_FACES = np.empty((0, 3, 3))
 UPRIGHT = UP[None, 1:]
 MARGIN = 0.0015
 """Kept free below, beside and above the fingers, for errors in the part's pose."""
@@ -49,6 +50,8 @@ class Fault(IntEnum):
     NOT_OPPOSED = 2
     TOO_HEAVY = 3
     SWINGS = 4
+    NO_ROOM = 5
+    NO_TOUCH = 6
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,9 @@ class _Contact:
 class Level:
     """A resting part, as fingers meet it with their tips at one height."""
 
-    def __init__(self, placed: trimesh.Trimesh, tip: float) -> None:
+    def __init__(self, placed: trimesh.Trimesh, tip: float, no_touch: Floats = NO_FACES) -> None:
         self.tip = tip
-        self.within_reach = beyond(placed.triangles, UP, tip)
-        self.in_the_way = beyond(placed.triangles, UP, tip - MARGIN)
+        self.surface, self.no_touch = Layers(placed.triangles), Layers(no_touch)
 
 
 class Approach:
@@ -86,11 +88,16 @@ class Approach:
         """`ups` are the directions in (v, z) against which the part's weight will act."""
         self._ups = ups
         self._turn = planar(0, 0, 0, -yaw)
-        self._within_reach = _Triangles(transform(self._turn, level.within_reach))
-        self._in_the_way = _Triangles(transform(self._turn, level.in_the_way))
+        self._within_reach = Triangles(transform(self._turn, level.surface.above(level.tip)))
+        self._in_the_way = Triangles(transform(self._turn, level.surface.above(level.tip - MARGIN)))
         self._centre = transform(self._turn, centre)
         self._tip, self._yaw, self._tool = level.tip, yaw, tool
         self._weight = mass * WEIGHT_PER_KG
+        self._thickness = min(boxes[0, 1, 0] for boxes in finger_boxes(tool))
+        self._surface, self._no_touch = (
+            Sweep(layers, self._turn, level.tip, tool, MARGIN)
+            for layers in (level.surface, level.no_touch)
+        )
 
     def offsets(self, step: float) -> Floats:
         """Places to try along v, one of them through the centre of mass."""
@@ -100,11 +107,11 @@ class Approach:
 
     def squeezes(self, v: float) -> list[tuple[Span, Grasp | Fault]]:
         """The outcome for each stretch of u with room for a finger at both ends."""
-        thickness, breadth, _ = self._tool.finger
+        breadth = self._tool.pad_size[0]
         obstacles = self._in_the_way.clip(v, breadth / 2 + MARGIN)
         points = self._within_reach.clip(v, breadth / 2).reshape(-1, 3)
         points = points[~np.isnan(points[:, 0])]
-        runs = _runs(obstacles[:, :, 0], thickness + self._tool.clearance + MARGIN)
+        runs = runs_of(obstacles[:, :, 0], self._thickness + self._tool.clearance + MARGIN)
         spans = [(first[0], last[1]) for index, first in enumerate(runs) for last in runs[index:]]
         return [(span, self._squeeze(points, v, span, runs)) for span in spans]
 
@@ -118,7 +125,7 @@ class Approach:
         if opening > tool.stroke + TOUCH:
             return Fault.TOO_WIDE
         if tool.opens_fully:
-            opening, reach = tool.stroke, tool.stroke / 2 + tool.finger[0] + MARGIN
+            opening, reach = tool.stroke, tool.stroke / 2 + self._thickness + MARGIN
             if any(u - reach < last < start or end < first < u + reach for first, last in runs):
                 return Fault.TOO_WIDE
 
@@ -132,6 +139,12 @@ class Approach:
             near, far = (
                 replace(side, low=np.maximum(side.low, [-np.inf, pads])) for side in (near, far)
             )
+        breadth, top = tool.pad_size[0], self._tip + tool.pad_size[1]
+        if max(near.low[1], far.low[1]) > top - MIN_DEPTH:
+            return Fault.NO_ROOM
+        near, far = (
+            replace(side, high=np.minimum(side.high, [np.inf, top])) for side in (near, far)
+        )
         low, high = np.maximum(near.low, far.low), np.minimum(near.high, far.high)
         # Patches that miss each other make a couple, which only friction resists.
         first, second = near.patch @ self._ups.T, far.patch @ self._ups.T
@@ -159,9 +172,13 @@ class Approach:
         load = math.hypot(self._weight / grip + roll, twist)
         if load > 1:
             return Fault.SWINGS
+        if not tool.is_plain and self._surface.blocks(u, v, width + 2 * TOUCH, opening):
+            return Fault.NO_ROOM
+        if self._no_touch.is_pressed(u, v, width):
+            return Fault.NO_TOUCH
 
-        patch = (overlap[0] / tool.finger[1] + min(overlap[1] / tool.finger[1], 1) ** 0.5) / 2
-        balance = 1 / (1 + math.hypot(off_u, off_v, middle[0] - v) / (2 * tool.finger[1]))
+        patch = (overlap[0] / breadth + min(overlap[1] / breadth, 1) ** 0.5) / 2
+        balance = 1 / (1 + math.hypot(off_u, off_v, middle[0] - v) / (2 * breadth))
         quality = (0.4 + 0.6 * patch) * balance * (1 - 0.8 * lean) * (1 - 0.5 * load)
         x, y = np.array([u, v]) @ self._turn[:2, :2]
         return Grasp(
@@ -181,7 +198,7 @@ class Approach:
         low, high = patch.min(axis=0), patch.max(axis=0)
 
         # Where the pad's edge touches, or soon would, the normal is that of the part's slope.
-        half = self._tool.finger[1] / 2
+        half = self._tool.pad_size[0] / 2
         slants = [0.0]
         for inward, margin in (
             (points[:, 1] - (v - half), MARGIN),
@@ -194,38 +211,7 @@ class Approach:
         return _Contact(float(side * reach.max()), patch, low, high, math.hypot(*slants))
 
 
-class _Triangles:
-    def __init__(self, corners: Floats) -> None:
-        self._corners = corners
-        self._low, self._high = corners[:, :, 1].min(axis=1), corners[:, :, 1].max(axis=1)
-        self.span = np.array([self._low.min(), self._high.max()])
-
-    def clip(self, v: float, half_width: float) -> Floats:
-        """Each triangle's corners within a strip of v: (n, 6, 3), NaN where an edge misses it."""
-        low, high = v - half_width, v + half_width
-        corners = self._corners[(self._high > low) & (self._low < high)]
-        start = np.concatenate([corners, corners], axis=1)
-        end = corners[:, [1, 2, 0, 2, 0, 1]]
-        to_go = np.clip(start[..., 1], low, high) - start[..., 1]
-        run = end[..., 1] - start[..., 1]
-        meets = (to_go == 0) | ((to_go * run > 0) & (np.abs(to_go) <= np.abs(run)))
-        share = np.where(meets, to_go / np.where(run == 0, 1, run), np.nan)
-        clipped: Floats = start + share[..., None] * (end - start)
-        return clipped
-
-
 def _across_corners(points: Floats, width: float) -> bool:
-    """Whether the gap shrinks if the part turns either way. A tessellated circle's hardly does."""
+    """Whether the gap is near a peak as the part turns. A tessellated circle's peaks are slight."""
     cos, sin = math.cos(math.radians(12)), math.sin(math.radians(12))
-    return bool(np.ptp(points[:, :2] @ [[cos, cos], [sin, -sin]], axis=0).max() < 0.988 * width)
-
-
-def _runs(u: Floats, room: float) -> list[Span]:
-    """The stretches that rows of u cover, joined across gaps smaller than ``room``."""
-    if len(u) == 0:
-        return []
-    starts, ends = np.nanmin(u, axis=1), np.nanmax(u, axis=1)
-    order = np.argsort(starts)
-    starts, ends = starts[order], np.maximum.accumulate(ends[order])
-    gap = starts[1:] - ends[:-1] >= room
-    return list(zip(starts[np.append(True, gap)], ends[np.append(gap, True)], strict=True))
+    return bool(np.ptp(points[:, :2] @ [[cos, cos], [sin, -sin]], axis=0).mean() < 0.988 * width)

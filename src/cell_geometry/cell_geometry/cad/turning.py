@@ -7,7 +7,7 @@ is at the origin. The two tables are then the sides of a trough that the tool mu
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import trimesh
@@ -16,10 +16,9 @@ from cell_core.arrays import Floats
 from cell_core.config import CellConfig, ToolConfig
 from cell_core.parts import POINTING_DOWN, Grasp, Part, RestingPose
 from cell_core.poses import invert, transform, wrap_yaw
-from cell_geometry.cad.grasps import DISTINCT_ANGLE, MIN_RELATIVE_QUALITY
-from cell_geometry.cad.likeness import Likeness
+from cell_geometry.cad.grasps import MIN_RELATIVE_QUALITY
+from cell_geometry.cad.holding import Holding
 from cell_geometry.cad.pieces import Filling
-from cell_geometry.cad.solid import mass_properties
 from cell_geometry.cad.squeeze import MARGIN, MIN_DEPTH, UPRIGHT, Approach, Level
 from cell_geometry.tool_shape import tool_corners
 from cell_geometry.turns import Turn
@@ -40,23 +39,25 @@ def find_turns(part: Part, config: CellConfig) -> tuple[Turn, ...]:
     poses = part.resting_poses
     if len(poses) < 2:
         return ()
-    mesh = trimesh.Trimesh(part.mesh.vertices, part.mesh.faces, process=False)
-    mass = mass_properties(mesh)[0] * config.simulation.density
-    tool = config.tool.model_copy(update={"force": config.grip_force(part.name)})
-    likeness, filling = Likeness(mesh, poses), Filling(part.pieces, tool)
+    holding = Holding(part, config)
+    filling = Filling(part.pieces, holding.tool)
+    no_touch = [holding.no_touch(pose) for pose in poses]
     turns = []
     for source, destination in itertools.combinations(range(len(poses)), 2):
         start = poses[source].rest_from_mesh
-        ends = likeness.frames(poses[destination], ROLLS, start[2, :3])
+        ends = holding.likeness.frames(poses[destination], ROLLS, start[2, :3])
         for end in _within_a_turn(poses[source], ends):
-            tilted = _tilted_frame(start[2, :3], end[2, :3])
-            tables = [frame @ invert(tilted) for frame in (start, end)]
-            grasps = list(_grasps(mesh.copy().apply_transform(tilted), tables, mass, tool))
-            for grasp in _varied(filling.without_buried(grasps, [tilted]), tool):
-                first, last = (table @ grasp.rest_from_tool for table in tables)
-                sizes = grasp.width, grasp.opening, grasp.quality
-                turns.append(Turn(source, destination, first, last, *sizes))
-                turns.append(Turn(destination, source, last, first, *sizes))
+            frames = {source: start, destination: end}
+            # With the poses taken in the other order, the tool is the other way round.
+            for pair in list(itertools.permutations(frames))[
+                : 1 if config.tool.is_symmetric else 2
+            ]:
+                tilted = _tilted_frame(*(frames[index][2, :3] for index in pair))
+                tables = {index: frames[index] @ invert(tilted) for index in pair}
+                faces = np.vstack([transform(invert(tables[i]), no_touch[i]) for i in pair])
+                grasps = list(_grasps(holding, tilted, list(tables.values()), faces))
+                for grasp in _varied(filling.without_buried(grasps, [tilted]), holding.tool):
+                    turns += _both_ways(grasp, tables)
     return tuple(sorted(turns, key=lambda turn: -round(turn.quality, 6)))
 
 
@@ -77,31 +78,34 @@ def _within_a_turn(source: RestingPose, ends: Sequence[Floats]) -> list[Floats]:
 
 def _tilted_frame(first_up: Floats, last_up: Floats) -> Floats:
     """From the mesh's frame."""
-    x, z = trimesh.unitize([np.cross(first_up, last_up), first_up + last_up])
+    x, z = trimesh.unitize(np.array([np.cross(first_up, last_up), first_up + last_up]))
     frame = np.eye(4)
     frame[:3, :3] = x, np.cross(z, x), z
     return frame
 
 
 def _grasps(
-    placed: trimesh.Trimesh, tables: Sequence[Floats], mass: float, tool: ToolConfig
+    holding: Holding, tilted: Floats, tables: Sequence[Floats], no_touch: Floats
 ) -> Iterator[Grasp]:
-    """In the tilted frame. `tables` take that to each resting frame."""
+    """In the tilted frame, as `no_touch` is. `tables` take that to each resting frame."""
+    placed, tool = holding.mesh.copy().apply_transform(tilted), holding.tool
     # Each table's up in (y, z): the first leans to +y, and the second as far to -y.
     ups = np.array([table[2, 1:3] for table in tables])
     sin, cos = ups[0]
     passed = np.vstack([ups, UPRIGHT])
     (_, left, _), (_, right, top) = placed.bounds
-    step = max(tool.finger[1] / 4, (right - left) / MAX_OFFSETS)
+    step = max(tool.pad_size[0] / 4, (right - left) / MAX_OFFSETS)
     corners = transform(POINTING_DOWN, tool_corners(tool))[:, 1:]
-    corners = np.vstack([corners, corners * (-1, 1)])
+    if tool.is_symmetric:  # It may then be used either way round, and its bracket with it.
+        corners = np.vstack([corners, corners * (-1, 1)])
     # The tips at (y, z) keep the whole tool off a table where up . (y, z) is at least this.
     floors = MARGIN - np.array([table[2, 3] for table in tables]) - (corners @ ups.T).min(axis=0)
-    lowest = max(floors.sum() / (2 * cos), top + MARGIN - tool.finger[2])
+    lowest = max(floors.sum() / (2 * cos), top + MARGIN - holding.free_length)
     count = min(MAX_LEVELS, math.ceil((top - MIN_DEPTH - lowest) / RUNG))
     for tip in np.linspace(lowest, top - MIN_DEPTH, max(count, 0), endpoint=False):
         low, high = (floors[0] - tip * cos) / sin, (tip * cos - floors[1]) / sin
-        approach = Approach(Level(placed, float(tip)), 0.0, np.zeros(3), mass, tool, passed)
+        level = Level(placed, float(tip), no_touch)
+        approach = Approach(level, 0.0, np.zeros(3), holding.mass, tool, passed)
         for y in np.unique(approach.offsets(step).clip(low, high)):
             yield from (got for _, got in approach.squeezes(y) if isinstance(got, Grasp))
 
@@ -111,12 +115,17 @@ def _varied(grasps: Sequence[Grasp], tool: ToolConfig) -> list[Grasp]:
     ranked = sorted(grasps, key=lambda grasp: -round(grasp.quality, 6))
     kept: list[Grasp] = []
     for grasp in ranked:
-        rivals = [other for other in kept if abs(other.yaw - grasp.yaw) < DISTINCT_ANGLE]
-        gaps = [math.dist((grasp.x, grasp.y, grasp.z), (k.x, k.y, k.z)) for k in rivals]
+        gaps = [math.dist((grasp.x, grasp.y, grasp.z), (k.x, k.y, k.z)) for k in kept]
         if (
-            len(rivals) < PER_AXIS
+            len(kept) < PER_AXIS
             and grasp.quality >= MIN_RELATIVE_QUALITY * ranked[0].quality
-            and min(gaps, default=math.inf) > tool.finger[1] / 2
+            and min(gaps, default=math.inf) > tool.pad_size[0] / 2
         ):
             kept.append(grasp)
     return kept
+
+
+def _both_ways(grasp: Grasp, tables: Mapping[int, Floats]) -> list[Turn]:
+    tools = {index: table @ grasp.rest_from_tool for index, table in tables.items()}
+    sizes = grasp.width, grasp.opening, grasp.quality
+    return [Turn(a, b, tools[a], tools[b], *sizes) for a, b in itertools.permutations(tables)]

@@ -7,8 +7,9 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
-from cell_core.poses import transform
+from cell_core.poses import invert, transform
 from cell_geometry.robot import FINGERS, GRIPPER_BODY
+from cell_geometry.tool_shape import tool_blocks
 from cell_sim.gazebo.protocol import Contact
 from cell_sim.gazebo.robot import SEPARATOR
 from cell_sim.gazebo.scenery import FIXTURES
@@ -37,17 +38,16 @@ def force_on_hand(
     touches: Sequence[Touch], tool: ToolConfig, tool_pose: Floats, gap: float
 ) -> Floats:
     """In the world. A contact pushes into the box that it acts on, which settles its sign."""
-    thickness, _, length = tool.finger
-    aside = (gap + thickness) / 2
-    middles = [
-        (0, 0, -length - tool.body[2] / 2),
-        (aside, 0, -length / 2),
-        (-aside, 0, -length / 2),
-    ]
-    centres = dict(zip(HAND, transform(tool_pose, np.array(middles)), strict=True))
+    blocks = tool_blocks(tool, gap)
     total = np.zeros(3)
     for touch in touches:
-        if touch.link in centres:
+        if boxes := [block for block in blocks if block.name == touch.link]:
             positions, normals, forces = np.hsplit(np.array(touch.points), 3)
-            total += np.sign(((centres[touch.link] - positions) * normals).sum(1)) @ forces
+            poses = np.array([tool_pose @ box.pose for box in boxes])
+            outside = [
+                (np.abs(transform(invert(pose), positions)) - box.size / 2).max(axis=1)
+                for pose, box in zip(poses, boxes, strict=True)
+            ]
+            centres = poses[np.argmin(outside, axis=0), :3, 3]
+            total += np.sign(((centres - positions) * normals).sum(1)) @ forces
     return total
