@@ -8,9 +8,14 @@ from cell_ros.topics import DEFAULT_NAMESPACE
 FIRST_SPEED = 0.1
 
 ARGUMENTS = {
-    "parts": ("", "The part bundle that `cell teach` made; the demo parts if empty."),
+    "parts": ("", "A bundle from `cell teach`; if empty, the cell file's or the demo parts."),
     "config": ("", "A cell file, or a shipped one's name; the robot's, or fixed_camera, if empty."),
     "calibration": ("", "The file that `cell calibrate` made. A real arm picks only with one."),
+    "occupancy": (
+        "",
+        "The file that keeps which targets are occupied. If empty: one in your state folder with "
+        "a real arm, and none without.",
+    ),
     "robot": ("", "The arm's model, such as ur5e or fr3; the cell file's if empty."),
     "robot_ip": ("", "The address of a real arm. Without it, no real arm moves."),
     "mock": ("false", "Run the vendor's driver on its mock hardware, not the simulator."),

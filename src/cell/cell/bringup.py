@@ -1,6 +1,7 @@
 """Checks the arguments of the launch file and of `cell up`, and fills in their defaults."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from cell.resources import DEMO_BUNDLE, config_for, config_path
 from cell.suitability import check_bundle
 from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
-from cell_core.config import CellConfig, Mode, read_mode
+from cell_core.config import CellConfig, Mode, Tray, read_mode
 from cell_core.errors import UserError
 from cell_core.files import check_place, expanded
 from cell_motion.moveit import installation as moveit
@@ -34,6 +35,7 @@ class Bringup:
     parts: Path
     config: Path
     calibration: Path | None
+    occupancy: Path | None
     drivers: Drivers
     robot_ip: str
     camera: str
@@ -78,6 +80,7 @@ def read_arguments(**given: object) -> Bringup:
         parts=parts,
         config=config,
         calibration=calibration,
+        occupancy=_occupancy(text, drivers),
         drivers=drivers,
         robot_ip=text["robot_ip"],
         camera=_camera(text["camera"], drivers),
@@ -104,6 +107,8 @@ def read_arguments(**given: object) -> Bringup:
     if bringup.planner == "moveit":
         moveit.check_installed()
     if bringup.sim == "gazebo":
+        if any(isinstance(target, Tray) for target in cell.targets.values()):
+            raise UserError(f"Gazebo has no pockets, and {config} has a tray. Use sim:=pybullet.")
         check_gazebo(bringup.gui)
     return bringup
 
@@ -125,6 +130,15 @@ def _drivers(text: Mapping[str, str]) -> Drivers:
     if not text["robot"]:
         raise UserError(f"Say which arm is at {address}, such as robot:=ur5e or robot:=fr3.")
     return "real"
+
+
+def _occupancy(text: Mapping[str, str], drivers: Drivers) -> Path | None:
+    """A simulated cell starts with empty targets, so by default it has nothing to remember."""
+    file = _output_file(text["occupancy"])
+    if file is None and drivers == "real":
+        folder = _absolute(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
+        file = folder / "cell" / read_namespace(text["namespace"]) / "occupancy.json"
+    return file
 
 
 def _camera(text: str, drivers: Drivers) -> str:

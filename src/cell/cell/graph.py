@@ -55,6 +55,7 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             use_sim_time=simulated,
             hover=bringup.hover,
             step=bringup.step,
+            occupancy=str(bringup.occupancy or ""),
         ),
     ]
     if bringup.camera not in (SIMULATED, REALSENSE, EXTERNAL):
@@ -74,6 +75,8 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             truth=str(bringup.truth or ""),
         )
         specs.insert(0, simulator)
+    if bringup.cell.plc:
+        specs.append(node("cell_console", "plc", peers=" ".join(spec.name for spec in specs)))
     return specs
 
 
@@ -84,5 +87,5 @@ def global_topic(name: str, namespace: str, drivers: str) -> str:
 
 
 def node_variables() -> dict[str, str]:
-    """Seven processes share the cores, and the idle threads of a BLAS library would spin."""
+    """The nodes share the cores, and the idle threads of a BLAS library would spin."""
     return cell_variables() | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -8,6 +8,7 @@ from std_srvs.srv import Trigger
 from cell_core.errors import Code, Failure, UserError
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.msg import Placed, State
+from cell_interfaces.srv import FreshTray
 from cell_ros import qos, topics
 from cell_ros.answers import succeeded
 from cell_ros.calls import Action, Service, wait_until
@@ -32,6 +33,7 @@ class RemoteCell:
     def __init__(self, node: Node) -> None:
         self._pick = Action(node, PickAndPlace, topics.PICK_AND_PLACE)
         self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
+        self._fresh = Service(node, FreshTray, topics.FRESH_TRAY)
         triggers = (topics.STOP, topics.RESET, topics.STEP, topics.RELEASE, topics.EMPTY_TARGETS)
         self._triggers = {name: Service(node, Trigger, name) for name in triggers}
         self._state = Latest()
@@ -42,9 +44,16 @@ class RemoteCell:
         goal = self._pick.send(PickAndPlace.Goal(part=part, target=target), FIND_TIMEOUT)
         return succeeded(goal.wait(PICK_TIMEOUT).result).placed
 
-    def clear_table(self, on_phase: Callable[[str], None]) -> ClearTable.Result:
-        goal = self._clear.send(ClearTable.Goal(), FIND_TIMEOUT, lambda news: on_phase(news.phase))
+    def clear_table(self, on_phase: Callable[[str], None], job: int = 0) -> ClearTable.Result:
+        goal = self._clear.send(
+            ClearTable.Goal(job=job), FIND_TIMEOUT, lambda news: on_phase(news.phase)
+        )
         return goal.wait(CLEAR_TIMEOUT).result
+
+    def fresh_tray(self, target: str) -> str:
+        self._fresh.wait_for_server(FIND_TIMEOUT)
+        answer = self._fresh.call(FreshTray.Request(target=target), FIND_TIMEOUT)
+        return str(succeeded(answer).message)
 
     def trigger(self, name: str) -> str:
         """Call a Trigger service, and return its answer."""

@@ -2,13 +2,15 @@
 
 import difflib
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from cell_core.bundle import Bundle
 from cell_core.config import ArmConfig, CellConfig
 from cell_core.errors import UserError
+from cell_core.parts import Part
+from cell_core.slots import slots_of
 from cell_geometry.limits import joint_limits
 from cell_geometry.vantage import nominal_view, vantage_of
 
@@ -44,11 +46,21 @@ def check_bundle(config: CellConfig, bundle: Bundle) -> None:
         raise UserError(f"{bundle.folder} is unfinished. Repeat its `cell teach` to finish it.")
     taught, seen = bundle.record["view_width"], vantage_of(config).view_width
     check_cell(config, bundle.parts)
+    check_trays(config, bundle.parts)
     if not 1 / MAX_SCALE <= seen / taught <= MAX_SCALE:
         raise UserError(
             f"{bundle.folder} was taught for a camera that sees {taught * 1000:.0f} mm of table "
             f"across, but this one sees {seen * 1000:.0f} mm. Teach again with --config for it."
         )
+
+
+def check_trays(config: CellConfig, parts: Mapping[str, Part]) -> None:
+    """Each part must rest in its pocket, and not reach into the tray."""
+    for slot in slots_of(config).values():
+        if part := parts.get(slot.part):
+            from cell_geometry.pockets import check_pocket
+
+            check_pocket(config, slot, part)
 
 
 def _check_postures(arm: ArmConfig) -> None:

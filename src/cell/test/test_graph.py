@@ -61,6 +61,33 @@ def test_bad_arguments_are_explained(name, value, message):
         read_arguments(**{"parts": "parts", name: value})
 
 
+def with_plc(tmp_path, section):
+    (tmp_path / "mine.yaml").write_text(f"{DEFAULT_CONFIG.read_text()}plc: {section}\n")
+    return read_arguments(config="mine.yaml")
+
+
+def test_a_plc_is_served_only_if_the_cell_file_asks_and_it_waits_for_every_node(tmp_path):
+    usual = [spec.name for spec in nodes(read_arguments())]
+    *others, plc = nodes(with_plc(tmp_path, "{address: 127.0.0.1}"))
+    assert "plc" not in usual
+    assert [spec.name for spec in others] == usual == plc.parameters["peers"].split()
+    assert (plc.package, plc.name) == ("cell_console", "plc")
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ("{port: 5020}", "plc.address: Field required"),
+        ("{address: 0.0.0.0}", "plc.address: give one machine's address"),
+        ("{address: 127.0.0.1, client: plc}", "plc.client: give an IPv4 address"),
+        ("{address: 127.0.0.1, heartbeat_timeout: 1000}", "plc.heartbeat_timeout"),
+    ],
+)
+def test_a_bad_plc_section_is_explained(tmp_path, section, message):
+    with pytest.raises(UserError, match=message):
+        with_plc(tmp_path, section)
+
+
 def test_an_unfinished_bundle_is_refused(tmp_path):
     write_parts(tmp_path / "parts", [], ToolConfig(), {})
     with pytest.raises(UserError, match="unfinished"):

@@ -11,6 +11,7 @@ from cell.bench.judge import pose_error
 from cell_core.parts import Grasp
 from cell_core.poses import planar, transform, yaw_of
 from cell_core.sightings import Placement
+from cell_core.slots import slots_of
 from cell_grasping.choice import GraspChooser
 from cell_sim.scenes import make_scene
 
@@ -57,9 +58,10 @@ def test_a_two_fold_part_is_one_steady_grasp_with_the_smaller_wrist_turn(config,
     kinematics = cell.world.kinematics
     grasp = Grasp(0, 0, 0.003, 0.3, 0.03, 0.04, 1)
     pose = replace(bundle.parts["cleat"].resting_poses[0], symmetry=2, grasps=(grasp,))
-    chooser = GraspChooser(config, kinematics, cell.motion)
+    parts = {"cleat": replace(bundle.parts["cleat"], resting_poses=(pose,))}
+    chooser, slot = GraspChooser(config, parts, {}, cell.motion), slots_of(config)["a"]
     moves = [
-        chooser.choose(Placement("cleat", 0, planar(0.45, -0.15, 0, yaw), 1), pose, "a", []).reach
+        chooser.to_slot(Placement("cleat", 0, planar(0.45, -0.15, 0, yaw), 1), slot, []).reach
         for yaw in np.radians([1, 181, 359, 179])
     ]
     assert np.ptp(np.unwrap([yaw_of(move.goal) for move in moves])) < math.radians(2.1)

@@ -37,6 +37,8 @@ class Move:
     """In the tool frame."""
     contacts: tuple[str, ...] = ()
     """What the fingers and the held part may touch, on the straight sections only."""
+    probe: float = 0.0
+    """The last so much of the approach is slow, and ends early where the tool meets something."""
 
 
 @dataclass(frozen=True, eq=False)

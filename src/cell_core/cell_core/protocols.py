@@ -31,18 +31,18 @@ class Arm(Protocol):
     def check(self, moves: Sequence[Move]) -> None:
         """Without moving, fail as UNREACHABLE or BLOCKED unless the moves can follow each other."""
 
-    def move(self, move: Move) -> None:
-        """Returns once the arm has settled at the goal."""
+    def move(self, move: Move) -> bool:
+        """Returns once the arm has settled: at the goal, or, with True, where its probe touched."""
 
 
 class Gripper(Protocol):
     def gap(self) -> float:
         """Measured, m. NaN where the gripper cannot tell."""
 
-    def grip(self, gap: float, width: float = 0.0) -> float:
+    def grip(self, gap: float, width: float = 0.0, force: float = 0.0) -> float:
         """Drive the fingers towards a gap, and return the gap at which they settle, or NaN.
 
-        `width` is of the part that is expected to stop them.
+        `width` is of the part that is expected to stop them. A `force` of 0 is the tool's.
         """
 
 
@@ -108,8 +108,8 @@ class Fingers(Protocol):
     def sample(self) -> tuple[float, float]:
         """The latest stamp and gap, however old. The gap is NaN where the gripper cannot tell."""
 
-    def command(self, gap: float, width: float) -> None:
-        """As `Gripper.grip`, but returns once the command is accepted."""
+    def command(self, gap: float, width: float, force: float) -> None:
+        """As `Gripper.grip`, but the force is never 0. Returns once the command is accepted."""
 
     def busy(self) -> bool:
         """Whether the command is known to be unfinished, however steady the gap looks."""

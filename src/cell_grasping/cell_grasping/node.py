@@ -2,23 +2,25 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from geometry_msgs.msg import Point
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure
-from cell_core.slots import slots_of
 from cell_geometry.cad.refit import fit_to_tool
 from cell_grasping.perception_adapter import RemotePerception
 from cell_grasping.picker import FailureAfterPlacing, Picker, Placed
+from cell_grasping.selection import Leftover, NothingToTake
 from cell_grasping.stepping import Stepper
 from cell_interfaces import msg
 from cell_interfaces.action import ClearTable, PickAndPlace
-from cell_interfaces.srv import Grasp
+from cell_interfaces.srv import FreshTray, Grasp
 from cell_ros import qos, topics
 from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
@@ -51,6 +53,7 @@ class GraspingNode(CellNode):
             NodeClock(self),
             self._announce,
             hover=self.parameter("hover", False),
+            occupancy=Path(file) if (file := self.parameter("occupancy", "")) else None,
         )
         self._busy = False
         self._goal: tuple[ServerGoalHandle, type] | None = None
@@ -63,6 +66,7 @@ class GraspingNode(CellNode):
         self.create_subscription(msg.Fault, topics.FAULT, self._on_fault, qos.LATCHED)
         self.create_service(Grasp, topics.GRASP, self._on_grasp)
         self.create_service(Trigger, topics.EMPTY_TARGETS, self._on_empty_targets)
+        self.create_service(FreshTray, topics.FRESH_TRAY, self._on_fresh_tray)
         self.create_service(Trigger, topics.RELEASE, self._on_release)
         self.create_service(Trigger, topics.STEP, self._on_step)
         self._offer(PickAndPlace, topics.PICK_AND_PLACE, self._pick_and_place)
@@ -94,12 +98,26 @@ class GraspingNode(CellNode):
         return response
 
     def _on_empty_targets(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._busy:
-            response.message = "The cell is busy. Wait until the request has ended."
-        else:
-            self._picker.targets.occupants.clear()
+        answer = self._empty("", FreshTray.Response(message="Every target counts as empty."))
+        response.success, response.message = answer.success, answer.message
+        return response
+
+    def _on_fresh_tray(
+        self, request: FreshTray.Request, response: FreshTray.Response
+    ) -> FreshTray.Response:
+        if not request.target:
+            response.code, response.message = int(Code.BAD_REQUEST), "Name the target."
+            return response
+        response.message = f"'{request.target}' counts as empty."
+        return self._empty(request.target, response)
+
+    def _empty(self, target: str, response: FreshTray.Response) -> FreshTray.Response:
+        with answering(response):
+            if self._busy:
+                raise Failure(Code.BUSY, "The cell is busy. Wait until the request has ended.")
+            self._picker.targets.empty(target)
             self._publish()
-            response.success, response.message = True, "Every target counts as empty."
+            response.success = True
         return response
 
     async def _on_release(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -170,14 +188,22 @@ class GraspingNode(CellNode):
             response.placed = self._describe(failure.placed)
             raise
         response.placed = self._describe(placed)
-        response.message = f"Placed '{placed.found.part}' on target '{placed.target}'."
+        response.message = f"Placed '{placed.found.part}' on target '{placed.slot.name}'."
         if not placed.verified:
             response.message += UNVERIFIED
 
-    def _clear_table(self, _: ClearTable.Goal, result: ClearTable.Result) -> None:
+    def _clear_table(self, goal: ClearTable.Goal, result: ClearTable.Result) -> None:
         self._require_calibration()
-        self._picker.clear_table(lambda placed: result.placed.append(self._describe(placed)))
-        result.message = f"No taught part is left. Placed {len(result.placed)}."
+        try:
+            leftovers = self._picker.clear_table(
+                lambda placed: result.placed.append(self._describe(placed)), goal.job
+            )
+        except NothingToTake as failure:
+            result.remaining = _remaining(failure.leftovers)
+            raise
+        result.remaining = _remaining(leftovers)
+        what = f"part of job {goal.job}" if goal.job else "taught part"
+        result.message = f"No {what} is left. Placed {len(result.placed)}."
         if not all(placed.verified for placed in result.placed):
             result.message += UNVERIFIED
 
@@ -193,10 +219,12 @@ class GraspingNode(CellNode):
         return msg.Placed(
             part=placed.found.part,
             target=placed.target,
+            slot=placed.slot.name,
             resting_pose=placed.found.resting_pose,
             picked_from=to_pose(placed.found.world_from_rest),
-            placed_at=to_pose(slots_of(self.config)[placed.target].frame),
+            placed_at=to_pose(placed.seat),
             tries=placed.tries,
+            regrasps=placed.regrasps,
             seconds=placed.seconds,
             verified=placed.verified,
         )
@@ -219,6 +247,18 @@ class GraspingNode(CellNode):
     def _publish(self) -> None:
         self._state.occupied_targets = list(self._picker.targets.occupants)
         self._states.publish(self._state)
+
+
+def _remaining(leftovers: Sequence[Leftover]) -> list[msg.Remaining]:
+    return [
+        msg.Remaining(
+            part=each.part,
+            position=Point(**dict(zip("xyz", each.position.tolist(), strict=True))),
+            code=int(each.reason.code),
+            message=each.reason.message,
+        )
+        for each in leftovers
+    ]
 
 
 def main() -> None:

@@ -8,8 +8,9 @@ import shapely
 
 from cell_core.arrays import Floats
 from cell_core.moves import Block
-from cell_core.parts import RestingPose
+from cell_core.parts import Part
 from cell_core.poses import planar
+from cell_core.sightings import Placement
 
 
 def outline_at(pose: Floats, outline: Floats) -> shapely.Polygon:
@@ -25,7 +26,8 @@ class Solid:
     top: float
 
     @classmethod
-    def of_part(cls, name: str, pose: RestingPose, world_from_rest: Floats) -> "Solid":
+    def of_placement(cls, name: str, part: Part, found: Placement) -> "Solid":
+        pose, world_from_rest = part.resting_poses[found.resting_pose], found.world_from_rest
         bottom = float(world_from_rest[2, 3])
         return cls(name, outline_at(world_from_rest, pose.footprint), bottom, bottom + pose.height)
 

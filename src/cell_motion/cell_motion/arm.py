@@ -13,11 +13,21 @@ from cell_core.moves import Block, JointSample, Move, Trajectory
 from cell_core.protocols import Clock, Controller, Fingers, Robot
 from cell_motion import gate
 from cell_motion.adapters.plain import PlainArm
+from cell_motion.contact import RINGING
 from cell_motion.executor import Executor
 from cell_motion.gripper import Hand
 from cell_motion.latch import Cancelled, Latch, never
 from cell_motion.planner import BuiltInPlanner, Planner
-from cell_motion.route import Route, check_request, find_route, goal_posture, same_posture, standing
+from cell_motion.probing import creeping
+from cell_motion.route import (
+    Route,
+    check_request,
+    find_route,
+    goal_posture,
+    same_posture,
+    standing,
+    straight_line,
+)
 from cell_motion.scene import Layout, Scene
 from cell_motion.timing import timings
 from cell_motion.waiting import patiently
@@ -82,7 +92,7 @@ class Motion:
         for asked in moves:
             wide = tool.opens_fully and asked.held is None
             move = replace(asked, gap=tool.stroke) if wide else asked
-            check_request(move, self._config.tool.stroke)
+            self._check_request(move)
             goal = goal_posture(self._layout, move.goal, start)
             if not same_posture(start, goal):
                 scene = Scene(self._layout, move)
@@ -92,22 +102,26 @@ class Motion:
                 )
             start = goal
 
-    def move(self, move: Move, cancelled: Cancelled = never) -> None:
+    def move(self, move: Move, cancelled: Cancelled = never) -> bool:
+        """Whether the move's probe met something."""
         with self._latch.goal(cancelled):
             move = replace(move, gap=self._hand.span(move.held))
-            check_request(move, self._config.tool.stroke)
-            measured = self._executor.measure(at_rest=True)
-            goal = goal_posture(self._layout, move.goal, measured.positions)
-            if same_posture(measured.positions, goal):
-                return
-            scene = Scene(self._layout, move)
-            route = find_route(scene, move, measured.positions, goal)
+            self._check_request(move)
+            if not move.probe:
+                self._travel(move)
+                return False
+            start = self._executor.measure(at_rest=True).positions
+            goal = goal_posture(self._layout, move.goal, start)
+            slow = replace(move, goal=goal, retreat=0, approach=move.probe)
+            scene = Scene(self._layout, slow)
+            line = straight_line(scene, goal, move.probe)
+            route = Route(standing(line.outer), line)
             self._planner.check_straights(scene, route, move.contacts, self._latch.checkpoint)
-            vias: list[Floats] = []
-            if route.has_free_section:
-                ends = route.retreat.outer, route.approach.outer
-                vias = self._planner.plan(scene, *ends, self._latch.checkpoint)[1:-1]
-            self._execute(scene, move, timings(self._config.arm, route, vias), measured)
+            self._travel(replace(move, goal=line.outer, approach=move.approach - move.probe))
+            self._clock.sleep(RINGING)
+            trajectory = creeping(line)
+            gate.check(scene, slow, trajectory, self._executor.measure(at_rest=True))
+            return self._executor.run(trajectory, move.held, probing=True)
 
     def follow(
         self,
@@ -147,9 +161,11 @@ class Motion:
     def gap(self) -> float:
         return self._hand.gap()
 
-    def grip(self, gap: float, width: float = 0.0, cancelled: Cancelled = never) -> float:
+    def grip(
+        self, gap: float, width: float = 0.0, force: float = 0.0, cancelled: Cancelled = never
+    ) -> float:
         with self._latch.goal(cancelled):
-            return self._hand.grip(gap, width)
+            return self._hand.grip(gap, width, force)
 
     @property
     def fault(self) -> Failure | None:
@@ -168,6 +184,25 @@ class Motion:
     def wait_until_idle(self, timeout: float) -> bool:
         """Whether the running goal, if any, ended within this many seconds of wall time."""
         return self._latch.wait_until_idle(timeout)
+
+    def _check_request(self, move: Move) -> None:
+        check_request(move, self._config.tool.stroke)
+        if move.probe and self._robot.force() is None:
+            raise Failure(Code.BAD_REQUEST, "This arm reports no force, so it cannot probe.")
+
+    def _travel(self, move: Move) -> None:
+        measured = self._executor.measure(at_rest=True)
+        goal = goal_posture(self._layout, move.goal, measured.positions)
+        if same_posture(measured.positions, goal):
+            return
+        scene = Scene(self._layout, move)
+        route = find_route(scene, move, measured.positions, goal)
+        self._planner.check_straights(scene, route, move.contacts, self._latch.checkpoint)
+        vias: list[Floats] = []
+        if route.has_free_section:
+            ends = route.retreat.outer, route.approach.outer
+            vias = self._planner.plan(scene, *ends, self._latch.checkpoint)[1:-1]
+        self._execute(scene, move, timings(self._config.arm, route, vias), measured)
 
     def _execute(
         self, scene: Scene, move: Move, options: Iterable[Trajectory], measured: JointSample

@@ -60,6 +60,11 @@ class ContactGuard:
                 "Remove what is in its way, or add that to the cell file's obstacles.",
             )
 
+    def feels(self, force: float) -> bool:
+        """Whether the reading has changed by this much since `begin`. For slow moves only."""
+        reading = self._read()
+        return reading is not None and bool(np.linalg.norm(reading - self._zero) > force)
+
     def broke_off(self) -> None:
         """The robot may have noticed a contact first, so any fault can leave the tool pressed."""
         self._pressed = True

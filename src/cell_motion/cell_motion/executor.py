@@ -63,9 +63,17 @@ class Executor:
             self._clock.sleep(POLL)
 
     def run(
-        self, trajectory: Trajectory, held: Block | None = None, revise: Revise | None = None
-    ) -> None:
-        """Follow a trajectory that has passed the gate. Whatever happens, leave the arm stopped."""
+        self,
+        trajectory: Trajectory,
+        held: Block | None = None,
+        revise: Revise | None = None,
+        *,
+        probing: bool = False,
+    ) -> bool:
+        """Follow a trajectory that has passed the gate. Whatever happens, leave the arm stopped.
+
+        When `probing`, a light contact ends it and is no fault. Returns whether one did.
+        """
         try:
             patiently(lambda: self._guard.begin(held), self._clock)
         except Failure as failure:
@@ -75,7 +83,7 @@ class Executor:
         gate.check_start(trajectory, self.measure(at_rest=True))
         self._latch.checkpoint()
         try:
-            self._follow(trajectory, revise)
+            touched = self._follow(trajectory, revise, probing)
         except Failure as failure:
             # Where the arm is or what it will do is unknown, so no new trajectory is safe to send.
             self._abort()
@@ -86,7 +94,9 @@ class Executor:
             self._abort()
             raise
         self._latch.checkpoint()
-        self._guard.arrived()
+        if not touched:
+            self._guard.arrived()
+        return touched
 
     def secure(self) -> None:
         """While the robot has a fault: leave nothing that it could resume or jump back to."""
@@ -99,7 +109,7 @@ class Executor:
                 times = np.array([0, PERIOD])
                 self._controller.follow(Trajectory(times, here + still, still, still))
 
-    def _follow(self, trajectory: Trajectory, revise: Revise | None) -> None:
+    def _follow(self, trajectory: Trajectory, revise: Revise | None, probing: bool) -> bool:
         self._held_at = None
         sent = self._sample().stamp
         self._controller.follow(trajectory.paced(self._speed))
@@ -108,10 +118,18 @@ class Executor:
         while not tracker.has_settled(self._watch(tracker)):
             if self._latch.interrupted:
                 self._brake(tracker)
-                return
+                break
             if revise:
                 self._replace(tracker, revise)
             self._clock.sleep(POLL)
+            if probing and self._guard.feels(self._layout.config.grasping.seating_force):
+                # Cancelling stops at the measured posture, so the servos' lag presses no further.
+                self._controller.cancel()
+                self._guard.broke_off()
+                self._clock.sleep(SERVO_LAG)
+                patiently(self._resting_sample, self._clock)
+                return True
+        return False
 
     def _brake(self, tracker: Tracker) -> None:
         def tail(trajectory: Trajectory, phase: float) -> Trajectory | None:

@@ -146,8 +146,8 @@ class MotionNode(CellNode):
     def _gap(self, _: GetGap.Request, response: GetGap.Response) -> None:
         response.gap = self._motion.gap()
 
-    def _move(self, goal: MoveArm.Goal, _: MoveArm.Result, cancelled: Cancelled) -> None:
-        self._motion.move(from_move(goal.move), cancelled)
+    def _move(self, goal: MoveArm.Goal, result: MoveArm.Result, cancelled: Cancelled) -> None:
+        result.touched = self._motion.move(from_move(goal.move), cancelled)
 
     def _follow(self, goal: FollowPath.Goal, _: FollowPath.Result, cancelled: Cancelled) -> None:
         waypoints = [np.array(waypoint.joints) for waypoint in goal.waypoints]
@@ -155,7 +155,7 @@ class MotionNode(CellNode):
         self._motion.follow(waypoints, seen, held, rounded=goal.rounded, cancelled=cancelled)
 
     def _grip(self, goal: Grip.Goal, result: Grip.Result, cancelled: Cancelled) -> None:
-        result.gap = self._motion.grip(goal.gap, goal.width, cancelled)
+        result.gap = self._motion.grip(goal.gap, goal.width, goal.force, cancelled)
 
     def _serve(self, kind: type, name: str, work: Callable[[Any, Any], None]) -> None:
         async def answer(request: Any, response: Any) -> Any:

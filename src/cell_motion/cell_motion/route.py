@@ -79,7 +79,8 @@ def check_request(move: Move, stroke: float) -> None:
         raise Failure(Code.BAD_REQUEST, "The goal must be a pose or finite joint positions.")
     if np.ndim(move.goal) == 2 and not _is_rigid(move.goal):
         raise Failure(Code.BAD_REQUEST, "The goal's orientation is not a rotation.")
-    for name, most in (("retreat", MAX_STRAIGHT), ("approach", MAX_STRAIGHT), ("gap", stroke)):
+    bounds = {"retreat": MAX_STRAIGHT, "approach": MAX_STRAIGHT, "probe": move.approach}
+    for name, most in (*bounds.items(), ("gap", stroke)):
         if not 0 <= (value := getattr(move, name)) <= most:
             raise Failure(Code.BAD_REQUEST, f"The {name} is {value:g} m; use 0 to {most:g} m.")
     for block in (*move.seen, move.held):
@@ -141,7 +142,9 @@ def find_route(scene: Scene, move: Move, start: Floats, goal: Floats) -> Route:
 
     What they touch on the way is for `Planner.check_straights` to judge.
     """
-    route = Route(_line(scene, start, move.retreat), _line(scene, goal, move.approach))
+    route = Route(
+        straight_line(scene, start, move.retreat), straight_line(scene, goal, move.approach)
+    )
     lines = {"leave": route.retreat, "reach the goal": route.approach}
     for purpose, line in lines.items() if route.has_free_section else ():
         if hit := scene.collision(line.outer[None], PLANNING_CLEARANCE):
@@ -149,7 +152,7 @@ def find_route(scene: Scene, move: Move, start: Floats, goal: Floats) -> Route:
     return route
 
 
-def _line(scene: Scene, posture: Floats, length: float) -> Line:
+def straight_line(scene: Scene, posture: Floats, length: float) -> Line:
     kinematics = scene.kinematics
     pose = kinematics.tool_pose(posture)
     for point in _backed_off(pose, np.array([0, length]))[:, :3, 3]:

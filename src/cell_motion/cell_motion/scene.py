@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cell_core.arrays import Floats, Ints, Mask
-from cell_core.config import CellConfig
+from cell_core.config import CellConfig, Tray
 from cell_core.moves import Block, Move
 from cell_geometry.fixtures import fixtures
 from cell_geometry.kinematics import Kinematics
@@ -40,6 +40,12 @@ class Layout:
         self.kinematics = Kinematics(config)
         self.body = Body(config, self.kinematics)
         self.fixtures = fixtures(config)
+        self.touch_depths = [
+            # A tray's box holds its pockets. The grasp is chosen against its mesh.
+            TOUCH_DEPTH + box.size[2] * isinstance(config.targets.get(box.name), Tray)
+            for box in self.fixtures
+        ]
+        """For each fixture."""
         space = config.workspace
         self.workspace = np.array([space.x, space.y, space.z]).T
         """Lower and upper corner."""
@@ -76,7 +82,7 @@ class Scene:
             ]
             may_touch = move.contacts if piece.name in (*FINGERS, HELD) else ()
             for number, block in enumerate(self.blocks if piece.carrier else ()):
-                depth = TOUCH_DEPTH if number < len(layout.fixtures) else np.inf
+                depth = layout.touch_depths[number] if number < len(layout.fixtures) else np.inf
                 pairs.append((index, count + number, -depth if block.name in may_touch else 0.0))
         self._first, self._second, self._least_on_straight = map(np.array, zip(*pairs, strict=True))
 

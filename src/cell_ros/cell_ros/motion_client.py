@@ -47,14 +47,15 @@ class MotionClient:
         request = CheckMoves.Request(moves=[to_move(move) for move in moves])
         succeeded(self._check.call(request, ANSWER_TIMEOUT))
 
-    def move(self, move: Move) -> None:
-        self._run(self._move, MoveArm.Goal(move=to_move(move)))
+    def move(self, move: Move) -> bool:
+        return bool(self._run(self._move, MoveArm.Goal(move=to_move(move))).touched)
 
     def gap(self) -> float:
         return float(succeeded(self._gap.call(GetGap.Request(), ANSWER_TIMEOUT)).gap)
 
-    def grip(self, gap: float, width: float = 0.0) -> float:
-        return float(self._run(self._grip, Grip.Goal(gap=float(gap), width=float(width))).gap)
+    def grip(self, gap: float, width: float = 0.0, force: float = 0.0) -> float:
+        goal = Grip.Goal(gap=float(gap), width=float(width), force=float(force))
+        return float(self._run(self._grip, goal).gap)
 
     def _run(self, action: Action, goal: Any) -> Any:
         if self._cancelled.is_set():

@@ -25,6 +25,7 @@ def to_move(move: Move) -> msg.Move:
     message = msg.Move(
         retreat=float(move.retreat),
         approach=float(move.approach),
+        probe=float(move.probe),
         gap=float(move.gap),
         seen=[to_block(block) for block in move.seen],
         held=[] if move.held is None else [to_block(move.held)],
@@ -42,6 +43,7 @@ def from_move(message: msg.Move) -> Move:
         goal=np.array(message.joints) if message.joints else from_pose(message.pose),
         retreat=message.retreat,
         approach=message.approach,
+        probe=message.probe,
         gap=message.gap,
         seen=from_blocks(message.seen),
         held=from_held(message.held),

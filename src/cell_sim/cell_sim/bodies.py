@@ -47,11 +47,15 @@ class Group(IntFlag):
     OUTLINE = 8
 
 
-def add_fixture(client: Client, block: Block) -> int:
-    shape = client.createCollisionShape(client.GEOM_BOX, halfExtents=block.size / 2)
-    body: int = client.createMultiBody(
-        0, shape, -1, *placement(block.pose), useMaximalCoordinates=True
-    )
+def add_fixture(client: Client, block: Block, columns: Sequence[Floats] = ()) -> int:
+    """A box, or else a tray's columns, which are in the world and leave room for `BOX_MARGIN`."""
+    pose: Floats
+    if columns:
+        shape, pose = _convex_shapes(client, columns, BOX_MARGIN), np.eye(4)
+    else:
+        shape = client.createCollisionShape(client.GEOM_BOX, halfExtents=block.size / 2)
+        pose = block.pose
+    body: int = client.createMultiBody(0, shape, -1, *placement(pose), useMaximalCoordinates=True)
     client.changeDynamics(body, -1, lateralFriction=FIXTURE_FRICTION, collisionMargin=BOX_MARGIN)
     client.setCollisionFilterGroupMask(body, -1, Group.FIXTURE, Group.HAND | Group.OUTLINE)
     return body
@@ -188,7 +192,7 @@ def mass_properties(mesh: Mesh, density: float) -> tuple[float, Floats, Floats]:
     return mass, variances.sum() - variances, frame
 
 
-def _convex_shapes(client: Client, pieces: Sequence[Floats]) -> int:
+def _convex_shapes(client: Client, pieces: Sequence[Floats], margin: float = HULL_MARGIN) -> int:
     """PyBullet takes a set of hulls only as an OBJ file, and a vertex only if a face names it."""
     lines, first = [], 1
     for number, piece in enumerate(pieces):
@@ -201,4 +205,4 @@ def _convex_shapes(client: Client, pieces: Sequence[Floats]) -> int:
         path = Path(folder, "pieces.obj")
         path.write_text("\n".join(lines) + "\n")
         shape = client.createCollisionShape(client.GEOM_MESH, fileName=str(path))
-    return with_margin(client, shape, HULL_MARGIN)
+    return with_margin(client, shape, margin)

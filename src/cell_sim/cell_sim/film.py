@@ -14,7 +14,6 @@ from cell_core.arrays import Image
 from cell_core.camera import Intrinsics, View
 from cell_core.errors import UserError
 from cell_core.files import replacing
-from cell_core.slots import slots_of
 from cell_sim.plant import Plant
 from cell_sim.renderer import Renderer, to_image
 from cell_sim.scenes import Light
@@ -43,7 +42,7 @@ STUDIO = Light(
 class _Viewer:
     def __init__(self, world: Plant, width: int, coarse: bool) -> None:
         config = world.config
-        places = [tuple(slot.frame[:2, 3]) for slot in slots_of(config).values()]
+        places = [place for target in config.targets.values() for place in target.places]
         places += zip(config.pick_region.x, config.pick_region.y, strict=True)
         middle = (np.min(places, 0) + np.max(places, 0)) / 2
         # Between the work and the arm's base, from the side that the arm faces.

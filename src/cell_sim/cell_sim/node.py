@@ -19,6 +19,7 @@ from cell_ros.conversions import to_stamp
 from cell_ros.runtime import EXIT_DEADLINE, CellNode, run
 from cell_sim.engines import make_plant
 from cell_sim.film import Film
+from cell_sim.orders import scene_orders
 from cell_sim.scenes import make_scene
 from cell_sim.serving import serve
 from cell_sim.stream import Stream
@@ -111,7 +112,8 @@ class SimulatorNode(CellNode):
             if name not in known:
                 message = f"There is no part '{name}'. Choose from {', '.join(known)}."
                 raise Failure(Code.UNKNOWN_PART, message)
-        parts = [known[name] for name in names or list(known)[: len(self.config.targets)]]
+        names = names or [name for name, _ in next(scene_orders(self.config, known))]
+        parts = [known[name] for name in names]
         self._world.load(make_scene(self.config, parts, seed))
         self._write_truth()
 

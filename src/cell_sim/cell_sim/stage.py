@@ -12,7 +12,7 @@ from cell_core.config import CellConfig
 from cell_core.moves import TABLE
 from cell_core.parts import Part
 from cell_core.poses import planar, transform
-from cell_geometry.fixtures import fixtures
+from cell_geometry.fixtures import fixtures, tray_meshes
 from cell_geometry.kinematics import Kinematics
 from cell_sim.bullet import Client, placement
 from cell_sim.robot_skins import robot_skins
@@ -54,8 +54,7 @@ class Stage:
         self._parts = parts
         self._kinematics = Kinematics(config)
         self._robot = robot_skins(config, self._kinematics, detail)
-        self._blocks = [block for block in fixtures(config) if block.name != TABLE]
-        self._targets = set(config.targets)
+        self._fixtures = fixture_looks(config)
         self._part_skins: dict[str, Skin] = {}
         self._client = Client()
         self._scene: Scene | None = None
@@ -72,7 +71,7 @@ class Stage:
         displacements = self._kinematics.displacements(state.joints)
         poses = [
             *(link.pose(displacements, state.gap) for link in self._robot),
-            *(block.pose for block in self._blocks),
+            *(pose for _, _, pose in self._fixtures),
             *state.poses,
         ]
         corners = []
@@ -147,10 +146,7 @@ class Stage:
             self._part_skins[name] = skin_of(self._parts[name].mesh)
         looks = [
             *((link.skin, link.colour) for link in self._robot),
-            *(
-                (box_skin(b.size), TARGET_COLOUR if b.name in self._targets else OBSTACLE_COLOUR)
-                for b in self._blocks
-            ),
+            *((skin, colour) for skin, colour, _ in self._fixtures),
             *((self._part_skins[part.name], part.colour) for part in scene.parts),
             *((skin_of(other.shape.mesh), other.colour) for other in scene.distractors),
         ]
@@ -160,6 +156,19 @@ class Stage:
         body = self._client.createMultiBody(baseVisualShapeIndex=skin.upload(self._client, colour))
         bounds = zip(skin.corners.min((0, 1)), skin.corners.max((0, 1)), strict=True)
         return _Prop(body, colour, np.array(list(itertools.product(*bounds))))
+
+
+def fixture_looks(config: CellConfig) -> list[tuple[Skin, Colour, Floats]]:
+    """Of all but the table, each with its pose."""
+    trays = tray_meshes(config)
+    looks: list[tuple[Skin, Colour, Floats]] = []
+    for block in fixtures(config):
+        colour = TARGET_COLOUR if block.name in config.targets else OBSTACLE_COLOUR
+        if block.name in trays:
+            looks.append((skin_of(trays[block.name]), colour, np.eye(4)))
+        elif block.name != TABLE:
+            looks.append((box_skin(block.size), colour, block.pose))
+    return looks
 
 
 def linear_depth(buffer: Floats, near: float, far: float) -> Floats:

@@ -8,12 +8,13 @@ from cell_core.config import CellConfig
 from cell_core.moves import JointSample
 from cell_core.parts import Mesh, Part
 from cell_core.poses import planar
-from cell_geometry.fixtures import fixtures
+from cell_geometry.fixtures import fixtures, tray_meshes
 from cell_geometry.robot import FINGERS
 from cell_sim.arm import Links, Servos
-from cell_sim.bodies import GRAVITY, STEP, LooseObject, add_fixture
+from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, LooseObject, add_fixture
 from cell_sim.bullet import Client
 from cell_sim.camera import Camera
+from cell_sim.columns import columns
 from cell_sim.hand import Hand
 from cell_sim.plant import Plant
 from cell_sim.surfaces import Colour
@@ -31,6 +32,9 @@ class World(Plant):
     def __init__(self, config: CellConfig, parts: Mapping[str, Part], gui: bool = False) -> None:
         self._gui = gui
         self._client = Client(gui)
+        self._trays = {
+            name: columns(mesh, BOX_MARGIN) for name, mesh in tray_meshes(config).items()
+        }
         super().__init__(config, parts)
 
     def make_camera(self) -> Camera:
@@ -71,7 +75,10 @@ class World(Plant):
         )
         self._servos = Servos(joints, config.simulation.servo_lag, self.kinematics.limits.top_speed)
         self._tool_pose = self.kinematics.tool_pose(joints)
-        self._fixtures = {add_fixture(client, block): block.name for block in fixtures(config)}
+        self._fixtures = {
+            add_fixture(client, block, self._trays.get(block.name, ())): block.name
+            for block in fixtures(config)
+        }
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
         self._linked_gap = self.gap

@@ -12,7 +12,9 @@ from cell.bringup import Bringup
 from cell.claims import private_domain
 from cell.remote import RemoteCell
 from cell.supervisor import START_TIMEOUT, RunningCell, supervise
+from cell_core.config import CellConfig
 from cell_core.sightings import Placement
+from cell_core.slots import slots_of
 from cell_grasping.picker import Placed
 from cell_interfaces.srv import LoadScene
 from cell_ros import topics
@@ -25,8 +27,9 @@ SETTLE_TIMEOUT = 30.0
 
 
 class RosRig:
-    def __init__(self, cell: RunningCell, truth: Path) -> None:
+    def __init__(self, cell: RunningCell, config: CellConfig, truth: Path) -> None:
         self._cell, self._truth = cell, truth
+        self._slots = slots_of(config)
         self.remote = RemoteCell(cell.client)
         self._load = Service(cell.client, LoadScene, topics.LOAD_SCENE)
 
@@ -35,11 +38,12 @@ class RosRig:
         succeeded(self._load.call(LoadScene.Request(seed=seed, parts=list(parts)), START_TIMEOUT))
         self.remote.trigger(topics.EMPTY_TARGETS)
 
-    def grasp(self, part: str) -> Placed:
-        placed = self.remote.grasp(part)
+    def grasp(self, part: str, target: str) -> Placed:
+        placed = self.remote.grasp(part, target)
         # The answer carries no fit score, and the judge reads none.
         found = Placement(placed.part, placed.resting_pose, from_pose(placed.picked_from), math.nan)
-        return Placed(found, placed.target, placed.tries, placed.seconds)
+        slot, seat = self._slots[placed.slot], from_pose(placed.placed_at)
+        return Placed(found, slot, seat, placed.tries, placed.regrasps, placed.seconds)
 
     def truth(self) -> Table:
         wait_until(lambda: read_truth(self._truth).at_rest, SETTLE_TIMEOUT, "Nothing came to rest.")
@@ -56,4 +60,4 @@ def ros_rig(bringup: Bringup) -> Iterator[RosRig]:
     with tempfile.TemporaryDirectory() as folder, private_domain():
         truth = Path(folder, "truth.json")
         with supervise(replace(bringup, truth=truth)) as cell:
-            yield RosRig(cell, truth)
+            yield RosRig(cell, bringup.cell, truth)

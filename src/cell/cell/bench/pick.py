@@ -1,31 +1,31 @@
 """The pick benchmark: seeded scenes, one request for each part, and a judge."""
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from cell.bench.judge import PoseError, pose_error
+from cell.bench.judge import PoseError, pose_error, seating
 from cell.bench.statistics import percentile, wilson_interval
 from cell.in_process import SimulatedCell
 from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_core.config import CellConfig
 from cell_core.errors import Failure
-from cell_core.slots import slots_of
 from cell_geometry.vantage import vantage_of
 from cell_grasping.picker import Placed
+from cell_sim.orders import scene_orders
 from cell_sim.scenes import make_scene
 from cell_sim.state import PartTruth
 
-MAX_PARTS_PER_SCENE = 6
 SCENES_PER_SEED = 1000
 # Any other object that ends a pick further than this from where it lay was hit. Metres.
 MAX_NUDGE = 0.001
+ENDLESS = PoseError()
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,13 @@ class Table:
     distractors: list[Floats]
     collisions: int
     """So far in this scene."""
+
+    def shift_since(self, earlier: "Table", index: int) -> float:
+        """Of one part; endless if it has just left the cell."""
+        now, then = (table.parts[index].world_from_mesh[:3, 3] for table in (self, earlier))
+        return (
+            0.0 if np.isnan(then).any() else float(np.nan_to_num(math.dist(now, then), nan=np.inf))
+        )
 
     def others_than(self, index: int) -> Floats:
         """Positions of every object but one part."""
@@ -49,7 +56,7 @@ class Rig(Protocol):
     def load(self, seed: int, parts: Sequence[str]) -> None:
         """Lay out a scene, with every target empty."""
 
-    def grasp(self, part: str) -> Placed: ...
+    def grasp(self, part: str, target: str) -> Placed: ...
 
     def truth(self) -> Table: ...
 
@@ -64,10 +71,10 @@ class InProcessRig:
     def load(self, seed: int, parts: Sequence[str]) -> None:
         world = self._world
         world.load(make_scene(world.config, [world.parts[name] for name in parts], seed))
-        self._cell.picker.targets.occupants.clear()
+        self._cell.picker.targets.empty()
 
-    def grasp(self, part: str) -> Placed:
-        return self._cell.picker.grasp(part)
+    def grasp(self, part: str, target: str) -> Placed:
+        return self._cell.picker.grasp(part, target)
 
     def truth(self) -> Table:
         world = self._world
@@ -83,66 +90,66 @@ class Attempt:
     failure: str
     """Empty for a success."""
     message: str
-    seconds: float
-    tries: int
-    seen: PoseError
+    seconds: float = math.inf
+    tries: int = 0
+    regrasps: int = 0
+    seen: PoseError = ENDLESS
     """Of the pose that perception gave."""
-    seated: PoseError
-    transfer: float
+    seated: PoseError = ENDLESS
+    transfer: float = math.inf
     """From where the part lay to its target, m."""
 
 
 def attempts(rig: Rig, config: CellConfig, bundle: Bundle, seed: int) -> Iterator[Attempt]:
     """Without end. The same seed gives the same scenes."""
-    names = itertools.cycle(bundle.parts)
-    count = min(len(bundle.parts), len(config.targets), MAX_PARTS_PER_SCENE)
     metres_per_pixel = vantage_of(config).metres_per_pixel
-    for scene in itertools.count(seed * SCENES_PER_SEED):
-        parts = list(itertools.islice(names, count))
-        rig.load(scene, parts)
-        after = rig.truth()
-        for index, name in enumerate(parts):
-            earlier, before = after, after.parts[index]
-            pose = bundle.parts[name].resting_poses[before.resting_pose]
-            placed, failure, message = None, "", ""
+    for scene, orders in enumerate(scene_orders(config, bundle.parts), seed * SCENES_PER_SEED):
+        rig.load(scene, [name for name, _ in orders])
+        after, waiting = rig.truth(), list(range(len(orders)))
+        for name, target in orders:
+            earlier, placed, failure, message = after, None, "", ""
             try:
-                placed = rig.grasp(name)
+                placed = rig.grasp(name, target)
             except Failure as refusal:
                 failure, message = refusal.code.name.lower(), refusal.message
             after = rig.truth()
-
-            seen, seated, transfer = PoseError(), PoseError(), math.inf
+            # The cell chooses among parts of one name. The one that went furthest is judged.
+            same = [index for index in waiting if orders[index][0] == name]
+            index = max(same, key=partial(after.shift_since, earlier))
+            if placed:
+                waiting.remove(index)
+            part, before = bundle.parts[name], earlier.parts[index]
+            attempt = Attempt(scene, name, before.resting_pose, failure, message)
             if placed is None:
                 rig.reset()
-            else:
-                seat = slots_of(config)[placed.target].frame
-                seated = pose_error(pose, after.parts[index].world_from_mesh, seat)
-                transfer = math.dist(seat[:2, 3], before.world_from_mesh[:2, 3])
-                if placed.found.resting_pose == before.resting_pose:
-                    seen = pose_error(pose, before.world_from_mesh, placed.found.world_from_rest)
-                if not seated.is_seated(pose, metres_per_pixel):
-                    failure = "misplaced"
-                    message = (
-                        f"{seated.distance * 1e3:.1f} mm and {math.degrees(seated.angle):.1f}° off."
-                    )
-                elif after.collisions > earlier.collisions:
-                    failure, message = "collision", "The arm or the gripper hit something."
-                elif not np.allclose(
-                    after.others_than(index), earlier.others_than(index), 0, MAX_NUDGE, True
-                ):
-                    failure, message = "collision", "Another object was moved."
-            tries, seconds = (placed.tries, placed.seconds) if placed else (0, math.inf)
-            yield Attempt(
-                scene,
-                name,
-                before.resting_pose,
-                failure,
-                message,
-                seconds,
-                tries,
-                seen,
-                seated,
-                transfer,
+                yield attempt
+                continue
+
+            pose, seen = part.resting_poses[before.resting_pose], PoseError()
+            if placed.found.resting_pose == before.resting_pose:
+                seen = pose_error(pose, before.world_from_mesh, placed.found.world_from_rest)
+            seated, will_do = seating(part, after.parts[index], placed.slot, metres_per_pixel)
+            if not will_do:
+                failure = "misplaced"
+                message = (
+                    f"{seated.distance * 1e3:.1f} mm and {math.degrees(seated.angle):.1f}° off."
+                )
+            elif after.collisions > earlier.collisions:
+                failure, message = "collision", "The arm or the gripper hit something."
+            elif not np.allclose(
+                after.others_than(index), earlier.others_than(index), 0, MAX_NUDGE, True
+            ):
+                failure, message = "collision", "Another object was moved."
+            yield replace(
+                attempt,
+                failure=failure,
+                message=message,
+                seconds=placed.seconds,
+                tries=placed.tries,
+                regrasps=placed.regrasps,
+                seen=seen,
+                seated=seated,
+                transfer=math.dist(placed.seat[:2, 3], before.world_from_mesh[:2, 3]),
             )
 
 
@@ -154,6 +161,7 @@ def summarise(results: Sequence[Attempt]) -> dict[str, Any]:
         "successes": len(good),
         "success_interval_95": wilson_interval(len(good), len(results)),
         "first_try_successes": sum(each.tries == 1 for each in good),
+        "regrasped_successes": sum(each.regrasps > 0 for each in good),
         "error_mm_p95": percentile([each.seen.distance * 1000 for each in results], 95),
         "error_deg_p95": percentile([math.degrees(each.seen.angle) for each in results], 95),
         "place_error_mm_p95": percentile([each.seated.distance * 1000 for each in results], 95),

@@ -11,7 +11,7 @@ from cell.calibrating.findings import (
     millimetres,
     provenance,
 )
-from cell.calibrating.recording import INDEX, Recording, Touch
+from cell.calibrating.recording import INDEX, Recording
 from cell_core.arrays import Floats
 from cell_core.calibration import CameraMeasurement, ToolMeasurement
 from cell_core.camera import View
@@ -46,7 +46,9 @@ def measure_tool(recording: Recording, nominal: CellConfig) -> Findings:
 
 
 def measure_table(recording: Recording, config: CellConfig) -> Findings:
-    plane, agreement = fit_plane(_tips(recording.touches(config), config))
+    plane, agreement = fit_plane(
+        tips([touch.flange for touch in recording.touches(config)], config)
+    )
     table, lines = level_table(config, plane, "touch", recording)
     bars = _bars(agreement)
     lines += [*left_out("touch", bars), f"Expected error: {millimetres(table.expected_error)}."]
@@ -67,8 +69,8 @@ def measure_camera_by_touch(recording: Recording, config: CellConfig, with_table
         raise UserError("The image does not show the board. Take it with the arm out of the way.")
     if lens is None:
         raise UserError("One image cannot measure the lens. Use `cell calibrate camera`.")
-    marks, tips = board.marks[points], _tips(touches, config)
-    fit = fit_touched_camera(corners, lens, marks, tips)
+    marks, found = board.marks[points], tips([touch.flange for touch in touches], config)
+    fit = fit_touched_camera(corners, lens, marks, found)
     on_wrist, used = config.camera.mount == "wrist", fit.agreement.used
     mount_from_world = invert(recording.flanges(config)[0]) if on_wrist else np.eye(4)
     pose = mount_from_world @ fit.world_from_camera
@@ -77,7 +79,7 @@ def measure_camera_by_touch(recording: Recording, config: CellConfig, with_table
     lines = [compare_with_guess(config, pose), *left_out("touch", bars)]
     table, height = None, config.table.height
     if with_table and recording.board_on_table:
-        plane, _ = fit_plane(tips[used] - (0, 0, config.calibration.board.thickness))
+        plane, _ = fit_plane(found[used] - (0, 0, config.calibration.board.thickness))
         table, about_table = level_table(config, plane, "board", recording)
         lines, height = lines + about_table, table.height
     others = [Belief(mount_from_world @ each, lens, height) for each in fit.samples]
@@ -85,7 +87,7 @@ def measure_camera_by_touch(recording: Recording, config: CellConfig, with_table
     check_error(error, config.calibration.max_error, "Touch more exactly, or use a larger board.")
 
     pixels = lens.project(transform(corners.camera_from_board(lens), marks))
-    misses = pixels - View(lens, fit.world_from_camera).project(tips)
+    misses = pixels - View(lens, fit.world_from_camera).project(found)
     camera = CameraMeasurement(
         method="touch",
         mount=config.camera.mount,
@@ -107,9 +109,10 @@ def _tip_in_flange(config: CellConfig) -> Floats:
     return transform(flange_from_tool, np.array([0, 0, config.calibration.pointer]))
 
 
-def _tips(touches: list[Touch], config: CellConfig) -> Floats:
+def tips(flanges: list[Floats], config: CellConfig) -> Floats:
+    """The points touched from these poses of the flange."""
     tip = _tip_in_flange(config)
-    return np.array([transform(touch.flange, tip) for touch in touches])
+    return np.array([transform(flange, tip) for flange in flanges])
 
 
 def _bars(agreement: Agreement) -> Bars:

@@ -17,7 +17,6 @@ from cell_core.calibration import (
 )
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
-from cell_core.slots import slots_of
 from cell_localization.calibration.picture import Bars, Overlay
 from cell_localization.calibration.rigid import DIGITS, angle_between
 from cell_localization.calibration.touches import Plane
@@ -89,7 +88,7 @@ def level_table(
     """The one height that stands for a plane, under the pick region and the targets."""
     region = config.pick_region
     places = [(x, y) for x in region.x for y in region.y]
-    places += [tuple(slot.frame[:2, 3]) for slot in slots_of(config).values()]
+    places += [place for target in config.targets.values() for place in target.places]
     height = float(plane.heights(middle_of_region(config))[0])
     offsets = np.abs(plane.heights(np.array(places)) - height)
     tilt = (

@@ -1,6 +1,7 @@
 """Gathering a step's data from a running cell, and from the person at its pendant."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from cell.calibrating.recording import Recording, Step, Touch
@@ -10,6 +11,7 @@ from cell.commands import progress
 from cell.running import OWN_CELL_FILE, Setup
 from cell_core.arrays import Floats
 from cell_core.calibration import load_calibrated
+from cell_core.config import CellConfig
 from cell_core.errors import Failure, UserError
 from cell_localization.calibration.board import MARKS, Board
 from cell_localization.calibration.collecting import Collector, Shot
@@ -24,35 +26,36 @@ TIP_TOUCHES = (
 )
 
 
-class Live:
-    def __init__(self, node: Any, setup: Setup, session: Session, confirmed: bool) -> None:
-        """`confirmed`: the user has agreed beforehand that a real arm may move."""
+class Toucher:
+    """Reads the arm while a person moves it."""
+
+    def __init__(self, node: Any, setup: Setup, config: CellConfig) -> None:
         if setup.is_example:
             raise UserError(
                 f"A real arm does not move by the example {setup.config}. {OWN_CELL_FILE}"
             )
-        self._node = node
-        self._setup, self._session, self._confirmed = setup, session, confirmed
-        self._config = load_calibrated(setup.config, setup.calibration)
-        self._motion = MotionClient(node)
-        self._sensors = Sensors(node, self._config, setup.drivers)
+        self._node, self._setup, self._config = node, setup, config
+        self.motion = MotionClient(node)
+        self.sensors = Sensors(node, config, setup.drivers)
 
-    def record(self, step: Step) -> Recording:
-        if step == "camera":
-            return self._session.record(self._views())
-        pointer = self._config.calibration.pointer
-        self._close_fingers("on the pointer" if pointer else "fully")
+    def prepare(self) -> None:
+        self.close_fingers("on the pointer" if self._config.calibration.pointer else "fully")
         self._hand_over()
-        shots = [self._image_of_board()] if step == "touch" else []
-        tip = "pointer's tip" if pointer else "closed finger tips"
+
+    def touch(self, places: Sequence[str]) -> list[Floats]:
+        """The flange's pose at each."""
+        tip = "pointer's tip" if self._config.calibration.pointer else "closed finger tips"
         progress(f"The cell will not move the arm. Move it yourself, and touch with the {tip}.")
-        touches = []
-        for number, place in enumerate(self._places(step), 1):
-            flange = self._touch(place)
-            touches.append(Touch(flange, number if step == "touch" else None))
+        flanges = [self._touch(place) for place in places]
         if self._setup.drivers == "real":
             progress("Hand the robot back to the cell, then run `cell reset`.")
-        return self._session.record(shots, touches)
+        return flanges
+
+    def close_fingers(self, purpose: str) -> None:
+        """Asks even after --yes, since a hand may be near them."""
+        if self._setup.drivers == "real":
+            _confirm(f"The fingers will close {purpose}. Keep your own clear of them.")
+            self.motion.grip(0.0)
 
     def _hand_over(self) -> None:
         if self._setup.drivers != "real":
@@ -72,9 +75,27 @@ class Live:
         while True:
             _ask(f"Touch {place}, then press Enter.")
             try:
-                return self._sensors.flange()
+                return self.sensors.flange()
             except Failure as failure:
                 progress(failure.message)
+
+
+class Live:
+    def __init__(self, node: Any, setup: Setup, session: Session, confirmed: bool) -> None:
+        """`confirmed`: the user has agreed beforehand that a real arm may move."""
+        self._setup, self._session, self._confirmed = setup, session, confirmed
+        self._config = load_calibrated(setup.config, setup.calibration)
+        self._toucher = Toucher(node, setup, self._config)
+        self._motion, self._sensors = self._toucher.motion, self._toucher.sensors
+
+    def record(self, step: Step) -> Recording:
+        if step == "camera":
+            return self._session.record(self._views())
+        self._toucher.prepare()
+        shots = [self._image_of_board()] if step == "touch" else []
+        flanges = enumerate(self._toucher.touch(self._places(step)), 1)
+        touches = [Touch(flange, number if step == "touch" else None) for number, flange in flanges]
+        return self._session.record(shots, touches)
 
     def _views(self) -> list[Shot]:
         config = self._config
@@ -93,18 +114,12 @@ class Live:
             "far. It avoids only what the cell file describes. Ctrl-C stops it."
         )
         if not on_wrist:
-            self._close_fingers("on the board's block")
+            self._toucher.close_fingers("on the board's block")
         if self._setup.drivers == "real" and not self._confirmed:
             _confirm("The real arm will move. Stand clear, with the emergency stop in reach.")
         shots = Collector(config, self._motion, self._sensors.shoot, progress).collect()
         progress("Take the board away." + ("" if on_wrist else " `cell release` lets it go."))
         return shots
-
-    def _close_fingers(self, purpose: str) -> None:
-        """Asks even after --yes, since a hand may be near them."""
-        if self._setup.drivers == "real":
-            _confirm(f"The fingers will close {purpose}. Keep your own clear of them.")
-            self._motion.grip(0.0)
 
     def _image_of_board(self) -> Shot:
         board = Board(self._config.calibration.board)

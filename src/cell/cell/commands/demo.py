@@ -4,7 +4,7 @@ import argparse
 import itertools
 from pathlib import Path
 
-from cell.bench.judge import pose_error
+from cell.bench.judge import seating
 from cell.bench.over_ros import ros_rig
 from cell.bringup import read_arguments
 from cell.commands import Result, progress
@@ -40,10 +40,9 @@ def run(arguments: argparse.Namespace) -> Result:
 
     # Counted from the simulator's state, not from what the cell says that it did.
     pixel, placed = vantage_of(config).metres_per_pixel, 0
-    for name, index, world_from_mesh in truth:
-        pose = bundle.parts[name].resting_poses[index]
-        seats = [slots_of(config)[each.target].frame for each in result.placed if each.part == name]
-        placed += any(pose_error(pose, world_from_mesh, at).is_seated(pose, pixel) for at in seats)
+    for each in truth:
+        slots = [slots_of(config)[done.slot] for done in result.placed if done.part == each.name]
+        placed += any(seating(bundle.parts[each.name], each, slot, pixel)[1] for slot in slots)
     return Result(
         f"{placed} of {len(truth)} parts are on their targets, within 2 mm and 2°. See {film}.",
         {"placed": placed, "total": len(truth), "film": str(film.absolute())},

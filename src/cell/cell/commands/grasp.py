@@ -14,6 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Result:
     with _operating.connect(arguments) as cell:
         placed = cell.grasp(arguments.part, arguments.target)
-    message = f"Placed '{placed.part}' on target '{placed.target}' in {placed.seconds:.1f} s."
-    details = {key: getattr(placed, key) for key in ("part", "target", "tries", "seconds")}
+    message = f"Placed '{placed.part}' on target '{placed.slot}' in {placed.seconds:.1f} s."
+    details = {
+        key: getattr(placed, key)
+        for key in ("part", "target", "slot", "tries", "regrasps", "seconds")
+    }
     return Result(message, {"success": True, "code": 0, "message": message, **details})

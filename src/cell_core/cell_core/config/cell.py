@@ -12,7 +12,7 @@ from cell_core.config.camera import CameraConfig
 from cell_core.config.parts import PartConfig
 from cell_core.config.plc import PlcConfig
 from cell_core.config.space import Area, Obstacle, Table, Workspace
-from cell_core.config.targets import AnyTarget, Target, Tray
+from cell_core.config.targets import AnyTarget, Tray
 from cell_core.config.tool import ToolConfig
 from cell_core.documents import FileName, Section, read_yaml
 from cell_core.errors import UserError
@@ -109,6 +109,12 @@ class CellConfig(Section):
             raise ValueError(f"tool.driver {self.tool.driver} does not work on a {self.arm.model}")
         if self.connection.gripper_port == WRIST and self.arm.family.vendor != "ur":
             raise ValueError(f"connection.gripper_port: only a UR has a {WRIST} port")
+        for part in self.parts:
+            force, most = self.grip_force(part), self.tool.force
+            if force > most:
+                raise ValueError(f"parts.{part}.force is {force:g} N, above tool.force, {most:g} N")
+            if force < most and self.tool.driver == "digital":
+                raise ValueError(f"parts.{part}.force: a digital gripper has only tool.force")
         names = [TABLE, *self.targets, *self.obstacles]
         for name in names:
             if names.count(name) > 1:
@@ -120,17 +126,18 @@ class CellConfig(Section):
         for name, target in self.targets.items():
             if "/" in name:
                 raise ValueError(f"target '{name}': a / would be taken for the number of a slot")
-            places = [(target.x, target.y)] if isinstance(target, Target) else []
-            if any(self.pick_region.contains(x, y) for x, y in places):
+            if any(self.pick_region.contains(x, y) for x, y in target.places):
                 raise ValueError(
                     f"target '{name}' lies in pick_region, so its part would be picked again"
                 )
-        routes = [(f"parts.{part}.target", part, each.target) for part, each in self.parts.items()]
+        routes = [
+            (f"parts.{part}.target", part, each.target)
+            for part, each in self.parts.items()
+            if each.target is not None
+        ]
         for number, job in self.jobs.items():
             routes += [(f"jobs.{number}.{part}", part, name) for part, name in job.items()]
         for key, part, name in routes:
-            if name is None:
-                continue
             if name not in self.targets:
                 raise ValueError(f"{key} is '{name}'; choose from {', '.join(self.targets)}")
             tray = self.targets[name]

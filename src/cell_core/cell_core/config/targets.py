@@ -18,7 +18,7 @@ MAX_SLOTS = 1000
 MAX_TILT = math.radians(2)
 MAX_TOUCH_ERROR = 0.0005
 MIN_TOUCH_SPREAD = 0.03
-"""The least distance of each touch from the line through the other two, m."""
+"""The least distance of each mark from the line through the other two, m."""
 
 
 class Target(Section):
@@ -31,18 +31,15 @@ class Target(Section):
     face_up: Triple | None = None
     """The direction in the part's CAD file that must point up."""
 
+    @property
+    def places(self) -> list[tuple[float, float]]:
+        return [(self.x, self.y)]
+
     @model_validator(mode="after")
     def _points_somewhere(self) -> Self:
         if self.face_up is not None and not any(self.face_up):
             raise ValueError("face_up must be a direction, such as [0, 0, 1]")
         return self
-
-
-class Touch(Section):
-    mesh: Triple
-    """A mark on the tray, in its mesh's frame."""
-    world: Triple
-    """Where the tool found it."""
 
 
 class Pattern(Section):
@@ -76,30 +73,35 @@ class Tray(Section):
     """With z up."""
     units: Units | None = None
     pose: Pose | None = None
-    touches: tuple[Touch, Touch, Touch] | None = None
-    """They take the place of `pose`."""
+    marks: tuple[Triple, Triple, Triple] | None = None
+    """Points that the tool can touch, in the mesh's frame."""
+    touched: tuple[Triple, Triple, Triple] | None = None
+    """Where it found them, in the world. This takes the place of `pose`."""
     slots: tuple[Pattern, ...] = Field(min_length=1)
 
     @property
     def frame(self) -> Floats:
         """Of the mesh, in the world."""
-        if self.touches:
-            return _fit(*self._touched)
+        if self.marks and self.touched:
+            return _fit(np.array(self.marks), np.array(self.touched))
         return self.pose.matrix if self.pose else np.eye(4)
 
     @property
-    def _touched(self) -> tuple[Floats, Floats]:
-        pairs = np.array([(touch.mesh, touch.world) for touch in self.touches or ()])
-        return pairs[:, 0], pairs[:, 1]
+    def places(self) -> list[tuple[float, float]]:
+        """The x and y of each slot, in the world."""
+        frame = self.frame
+        return [tuple((frame @ pose)[:2, 3]) for pattern in self.slots for pose in pattern.poses]
 
     @model_validator(mode="after")
     def _placed(self) -> Self:
         if sum(math.prod(pattern.count) for pattern in self.slots) > MAX_SLOTS:
             raise ValueError(f"a tray has at most {MAX_SLOTS} slots")
-        if self.touches:
-            _check_touches(*self._touched)
-        elif not self.pose:
-            raise ValueError("give the tray's pose, or three touches")
+        if self.marks:
+            _check_marks(np.array(self.marks))
+        if self.marks and self.touched:
+            _check_touches(np.array(self.marks), np.array(self.touched))
+        elif self.touched or not self.pose:
+            raise ValueError("give the tray's pose, or its three marks and where they were touched")
         tilt = math.acos(min(self.frame[2, 2], 1))
         if tilt > MAX_TILT:
             raise ValueError(
@@ -118,14 +120,17 @@ def _fit(marks: Floats, found: Floats) -> Floats:
     return pose
 
 
-def _check_touches(marks: Floats, found: Floats) -> None:
+def _check_marks(marks: Floats) -> None:
     sides = marks - np.roll(marks, 1, axis=0)
     longest = np.linalg.norm(sides, axis=1).max()
     if np.linalg.norm(np.cross(sides[0], sides[1])) <= MIN_TOUCH_SPREAD * longest:
         raise ValueError(
-            f"the touches lie nearly in a line; keep each {MIN_TOUCH_SPREAD * 1000:g} mm from the "
+            f"the marks lie nearly in a line; keep each {MIN_TOUCH_SPREAD * 1000:g} mm from the "
             "line through the other two"
         )
+
+
+def _check_touches(marks: Floats, found: Floats) -> None:
     error = np.linalg.norm(transform(_fit(marks, found), marks) - found, axis=1).max()
     if error > MAX_TOUCH_ERROR:
         raise ValueError(

@@ -174,7 +174,7 @@ class Collector:
         return Move(goal, seen=(table, camera), held=held)
 
     @staticmethod
-    def _try(action: Callable[[Move], None], move: Move) -> Failure | None:
+    def _try(action: Callable[[Move], object], move: Move) -> Failure | None:
         """The refusal, if there is one."""
         try:
             action(move)

@@ -10,7 +10,7 @@ from cell_core.poses import invert, planar, quaternion_of
 from cell_geometry.robot import TCP
 from cell_motion.moveit.description import ATTACHED, by_link, never_meet
 from cell_motion.moveit.queries import Attached, Box, World
-from cell_motion.scene import TOUCH_DEPTH, Scene
+from cell_motion.scene import Scene
 
 THINNEST = 1e-6
 
@@ -34,7 +34,9 @@ def touchable(scene: Scene, contacts: Sequence[str]) -> World:
         if block.name in contacts:
             world["allowed"] += [(piece, _identifier(number)) for piece in ATTACHED]
             if number < len(scene.layout.fixtures):
-                world["objects"][f"{_identifier(number)} core"] = _core(block)
+                world["objects"][f"{_identifier(number)} core"] = _core(
+                    block, scene.layout.touch_depths[number]
+                )
     return world
 
 
@@ -56,10 +58,10 @@ def _identifier(number: int) -> str:
     return f"#{number}"
 
 
-def _core(fixture: Block) -> Box:
+def _core(fixture: Block, depth: float) -> Box:
     """What lies deeper than a touch. That of a thin plate is a sheet this far below its top."""
-    sunk = max(TOUCH_DEPTH - fixture.size[2] / 2, 0.0)
-    return box(fixture.pose @ planar(0, 0, -sunk, 0), fixture.size - 2 * TOUCH_DEPTH)
+    sunk = max(depth - fixture.size[2] / 2, 0.0)
+    return box(fixture.pose @ planar(0, 0, -sunk, 0), fixture.size - 2 * depth)
 
 
 def _attached(scene: Scene) -> dict[str, Attached]:

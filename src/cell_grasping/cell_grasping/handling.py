@@ -1,0 +1,220 @@
+"""Carrying out transfers with the arm and the gripper, and finishing one that a stop cut short."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NoReturn
+
+import numpy as np
+
+from cell_core.config import CellConfig
+from cell_core.errors import Code, Failure
+from cell_core.moves import Move
+from cell_core.parts import Part
+from cell_core.poses import planar
+from cell_core.protocols import Arm, Gripper
+from cell_geometry.fixtures import tray_meshes
+from cell_grasping.choice import GraspChooser
+from cell_grasping.targets import Targets
+from cell_grasping.transfer import Transfer
+
+# Closed fingers further apart than this and two of the gripper's counts hold something. Metres.
+EMPTY_GAP = 0.0008
+LEAST_STEEPNESS = 0.5
+"""Of the tool's axis, as the rise for each metre of retreat. No turn tilts it further."""
+TAKE_IT_OUT = "hold it and call release"
+
+
+class Handler:
+    def __init__(
+        self,
+        config: CellConfig,
+        parts: Mapping[str, Part],
+        chooser: GraspChooser,
+        targets: Targets,
+        arm: Arm,
+        gripper: Gripper,
+        announce: Callable[[str], None],
+    ) -> None:
+        self._config, self._parts, self._targets = config, parts, targets
+        self._kinematics, self._transfers = chooser.kinematics, chooser.transfers
+        self._arm, self._gripper, self._announce = arm, gripper, announce
+        self._view = np.array(config.arm.viewing_joints)
+        self._empty_gap = EMPTY_GAP + 2 * config.tool.resolution
+
+        table = config.table.height
+        floor = max([table, *(mesh.vertices[:, 2].max() for mesh in tray_meshes(config).values())])
+        tops = [floor + pose.height for part in parts.values() for pose in part.resting_poses]
+        self._highest_expected = max(table + config.perception.stranger_height, *tops)
+        self.tallest_seen = 0.0
+
+        # A stop can end a request anywhere. These say what the next one must finish first.
+        self.carrying: Transfer | None = None
+        self._way_out: Move | None = None
+        """To the viewing joints, from the part or the target that the arm last went for."""
+        self._known_empty = False
+
+    def pick_up(self, transfer: Transfer, hover: bool) -> None:
+        gaps = transfer.way.gaps
+        self._announce("reaching")
+        self._let_go(gaps.opening)
+        self._way_out = replace(transfer.reach, goal=self._view, approach=0)
+        if hover:
+            self._hover(transfer)
+        self._arm.move(transfer.reach)
+
+        self._announce("gripping")
+        self._targets.expect(transfer.way.slot, transfer.seated)
+        self.carrying, self._known_empty = transfer, False
+        gap = self._gripper.grip(0, gaps.width, self._config.grip_force(transfer.placement.part))
+        if not self._holds(transfer, gap):
+            self._targets.expect()
+            self.carrying = None
+            self._let_go(gaps.opening)
+            self.withdraw()
+            raise Failure(
+                Code.MISSED,
+                f"The fingers closed to {gap * 1000:.1f} mm on '{transfer.placement.part}', "
+                f"which is {gaps.width * 1000:.1f} mm wide there.",
+            )
+
+    def carry(self, transfer: Transfer) -> bool:
+        """Whether the part is known to have arrived. One that will not seat is put back."""
+        name = transfer.placement.part
+        self._announce("turning" if transfer.way.turned else "carrying")
+        for move in transfer.lift:
+            self._arm.move(move)
+        touched = self._arm.move(transfer.carry)
+        self._way_out = transfer.leave
+        gap = self._gripper.gap()
+        if not self._holds(transfer, gap):
+            self._let_go(transfer.way.gaps.release)
+            self.withdraw()
+            raise Failure(
+                Code.DROPPED,
+                f"'{name}' slipped on its way to '{transfer.destination}'. Find it. "
+                "A target that it may lie on counts as occupied until empty_targets.",
+            )
+        if transfer.carry.probe and (fault := self._seating_fault(transfer, touched)):
+            back = self.carrying = self._transfers.back(self._parts[name], transfer)
+            self.carry(back)
+            self.set_down(back)
+            raise Failure(
+                Code.NOT_SEATED,
+                f"'{name}' did not seat in '{transfer.destination}', and is back on the table. "
+                f"{fault}",
+            )
+        return not math.isnan(gap)
+
+    def set_down(self, transfer: Transfer) -> None:
+        self._announce("withdrawing")
+        if not transfer.way.slot:
+            self._targets.expect()
+        self._let_go(transfer.way.gaps.release)
+        self._arm.move(transfer.leave)
+        self._way_out = None
+
+    def still_held(self) -> Transfer | None:
+        """The rest of the transfer that a stop cut short, if its part is between the fingers."""
+        if self._known_empty:
+            return None
+        transfer = self.carrying
+        gap = self._feel()
+        if transfer and self._holds(transfer, gap):
+            hanging = max(
+                transfer.way.pick[2, 3] - transfer.placement.world_from_rest[2, 3],
+                transfer.way.place[2, 3] - transfer.seated.bottom,
+            )
+            carry = replace(transfer.carry, retreat=self._retreat_to(hanging))
+            return replace(transfer, lift=(), carry=carry)
+        if math.isnan(gap):
+            raise Failure(Code.HOLDING, f"The gripper may hold something: {TAKE_IT_OUT}.")
+        if gap > self._empty_gap:
+            raise Failure(Code.HOLDING, f"The gripper holds something: {TAKE_IT_OUT}.")
+        self._note_empty()
+        return None
+
+    def withdraw(self) -> None:
+        """With empty fingers, rise clear and return to the viewing joints from anywhere."""
+        if not self._config.arm.is_at_view(self._arm.joints()):
+            self._announce("withdrawing")
+            move = self._way_out or Move(self._view)
+            self._arm.move(replace(move, retreat=self._retreat_to(0.0)))
+        self._way_out = None
+
+    def release(self) -> None:
+        """Part the fingers a little, wherever they are. The arm stays still."""
+        tool = self._config.tool
+        self._let_go(float(np.fmin(self._gripper.gap() + 2 * tool.clearance, tool.stroke)))
+
+    def _hover(self, transfer: Transfer) -> NoReturn:
+        reach = transfer.reach
+        above = reach.goal @ planar(0, 0, -reach.approach, 0)
+        self._arm.move(replace(reach, goal=above, approach=0))
+        raise Failure(
+            Code.HOVERING,
+            f"Hovering {reach.approach * 1000:.0f} mm above the grasp on "
+            f"'{transfer.placement.part}'. Check that the fingers are centred over it.",
+        )
+
+    def _seating_fault(self, transfer: Transfer, touched: bool) -> str:
+        if not touched:
+            return "It met no floor there. Check that the tray is in its place."
+        height = self._kinematics.tool_pose(self._arm.joints())[2, 3] - transfer.way.place[2, 3]
+        if height > self._config.grasping.seating_tolerance:
+            return f"It met something {height * 1000:.1f} mm above the floor. Check the pocket."
+        return ""
+
+    def _feel(self) -> float:
+        """Close the fingers on whatever is between them, and give their gap."""
+        self._announce("checking")
+        before = self._gripper.gap()
+        # Only a gripper that measures no gap needs the width. A Franka Hand would let go of
+        # anything else that it met.
+        config, held = self._config, self.carrying
+        width = held.way.gaps.width if held and config.tool.opens_fully else 0.0
+        # What is not known may be the most delicate part.
+        force = min(map(config.grip_force, [held.placement.part] if held else self._parts))
+        gap = self._gripper.grip(0, width, force)
+        if math.isnan(gap) and not math.isnan(before):
+            self._let_go(before)  # They cannot tell, but they were open.
+            return 0.0
+        return gap
+
+    def _retreat_to(self, height: float) -> float:
+        """What takes the tips this far above anything, where the last look may no longer hold."""
+        tool = self._kinematics.tool_pose(self._arm.joints())
+        highest = max(self._highest_expected, self._config.table.height + self.tallest_seen)
+        rise = highest + self._config.grasping.headroom + height - tool[2, 3]
+        return max(0.0, float(rise / max(-tool[2, 2], LEAST_STEEPNESS)))
+
+    def _let_go(self, opening: float) -> None:
+        if self._config.tool.opens_fully:
+            opening = self._config.tool.stroke
+        try:
+            gap = self._gripper.grip(opening)
+        except Failure:
+            # A stop may have come before the command or after it. The fingers tell which.
+            if self._is_near(self._gripper.gap(), opening):
+                self._note_empty()
+            raise
+        if not self._is_near(gap, opening):
+            raise Failure(
+                Code.GRIPPER_FAULT,
+                f"The fingers stopped at {gap * 1000:.1f} mm instead of {opening * 1000:.1f} mm.",
+            )
+        self._note_empty()
+
+    def _note_empty(self) -> None:
+        """However a carried part left the fingers, it may lie on its target."""
+        self._targets.arrive()
+        self.carrying, self._known_empty = None, True
+
+    def _holds(self, transfer: Transfer, gap: float) -> bool:
+        """A gripper that cannot tell is taken to hold what it closed on."""
+        return math.isnan(gap) or (
+            gap > self._empty_gap and self._is_near(gap, transfer.way.gaps.width)
+        )
+
+    def _is_near(self, gap: float, expected: float) -> bool:
+        return abs(gap - expected) <= self._config.grasping.width_tolerance

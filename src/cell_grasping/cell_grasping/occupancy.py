@@ -1,0 +1,62 @@
+"""The file that says which slots hold a part."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import shapely
+from pydantic import Field, ValidationError
+
+from cell_core.documents import Section, explain
+from cell_core.errors import Code, Failure, UserError
+from cell_core.files import write_atomically, writing
+from cell_grasping.solids import Solid
+
+FORMAT = 1
+
+
+class _Occupant(Section):
+    """In the world, m."""
+
+    outline: list[tuple[float, float]] = Field(min_length=4)
+    bottom: float
+    top: float
+
+
+class _Occupancy(Section):
+    format: int = Field(ge=FORMAT, le=FORMAT)
+    slots: dict[str, _Occupant]
+
+
+def read_occupancy(file: Path) -> dict[str, Solid]:
+    """No file means that nothing was ever placed."""
+    try:
+        slots = _Occupancy.model_validate_json(file.read_bytes()).slots
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else explain(error)
+        raise UserError(
+            f"Cannot tell from {file} which targets are occupied ({cause}). "
+            "Empty them all, then delete it."
+        ) from error
+    return {
+        name: Solid(f"the part on {name}", shapely.Polygon(each.outline), each.bottom, each.top)
+        for name, each in slots.items()
+    }
+
+
+def write_occupancy(file: Path, occupants: Mapping[str, Solid]) -> None:
+    slots = {
+        name: _Occupant(
+            outline=shapely.get_coordinates(solid.footprint).round(5).tolist(),
+            bottom=solid.bottom,
+            top=solid.top,
+        )
+        for name, solid in occupants.items()
+    }
+    try:
+        with writing(file):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, _Occupancy(format=FORMAT, slots=slots).model_dump_json().encode())
+    except UserError as error:
+        raise Failure(Code.INTERNAL, f"{error} A restart would forget a part.") from error
