@@ -1,6 +1,5 @@
 """The course of `cell adapt`: label the photos, train on, and keep the result if no worse."""
 
-import json
 import shutil
 import time
 from collections import Counter
@@ -10,28 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from cell.commands import progress
-from cell.stages import draw_and_train, progress_bar, resumable
-from cell_core.bundle import FILES, MANIFEST, Bundle, load_bundle, write_parts
+from cell.stages import checking, draw_and_train, favouring, progress_bar, resumable
+from cell_core.bundle import FILES, MANIFEST, PHOTOS, Bundle, load_bundle, write_parts
 from cell_core.errors import UserError
-from cell_core.files import write_atomically
 from cell_geometry.vantage import Vantage
+from cell_teach.adaptation.album import MAX_PHOTOS, Album, Entry, digest, write_album
 from cell_teach.adaptation.labelling import PhotoLabeller
 from cell_teach.adaptation.trial import Trial
-from cell_teach.adaptation.variants import at_camera_size
 from cell_teach.course import Course
 from cell_teach.draft import Draft, fingerprint
 from cell_teach.evaluation.classes import Classes
-from cell_teach.evaluation.generated import taught_with
+from cell_teach.evaluation.generated import next_seed, taught_with
 from cell_teach.labels.files import find_photos, some_of
 from cell_teach.labels.model import Photo
 from cell_teach.labels.reading import read_labels
 from cell_teach.labels.yolo import SPLITS
-from cell_teach.synthetic.dataset import Dataset
+from cell_teach.synthetic.dataset import encode_jpeg
 from cell_teach.synthetic.framing import check_recipe
-from cell_teach.synthetic.recipe import Recipe
 from cell_teach.weights import fetch_all
 
-MAX_PHOTOS = 1000
 LOOK_ALIKE_WEIGHT = 2
 EXPORT_SECONDS = 12.0
 
@@ -57,6 +53,7 @@ def adapt(bundle: Bundle, order: Order, out: Path, *, overwrite: bool) -> dict[s
     check_recipe(recipe, bundle.parts)
     classes, total = Classes(bundle.parts, order.merges), order.minutes * 60
     labelled, unlabelled, checks = _read(order, classes)
+    unlabelled = _beside_kept(bundle, labelled, unlabelled, checks)
     given = [*labelled, *unlabelled]
     files = [bundle.folder / MANIFEST, *(photo.path for photo in given)]
     draft = Draft(out, fingerprint(files, repr(given)), overwrite=overwrite)
@@ -64,23 +61,22 @@ def adapt(bundle: Bundle, order: Order, out: Path, *, overwrite: bool) -> dict[s
     draft.open()
     parts, earlier = list(bundle.parts.values()), bundle.record.get("adaptations", [])
     with resumable("Adapting"), progress_bar(draft, total) as stage:
-        try:
-            labels = _label(bundle, labelled, unlabelled, draft.photos, vantage, stage("Labelling"))
+        with checking(draft):
+            tick = stage("Labelling")
+            labels = draft.once(
+                "labels", lambda: _label(bundle, labelled, unlabelled, draft.bundle, vantage, tick)
+            )
             stage("Scoring")
             trial = Trial(bundle, classes, labelled, checks)
             started = time.monotonic()
             before = trial.marks(bundle)
             spare = time.monotonic() - started + EXPORT_SECONDS
             confused = trial.look_alikes()
-        except UserError:
-            if not any(draft.checkpoints.iterdir()):
-                draft.discard()
-            raise
-        recipe = _favouring(recipe, [p.name for p in parts if classes.index(p.name) in confused])
-        # The bundle's seed has trained it, and the next one scores it.
-        seed = bundle.record["seed"] + 2 + len(earlier)
-        course = Course(parts, vantage, recipe, seed, bundle.folder, Dataset(draft.photos))
-        for path in (bundle.folder / name for name in FILES):
+        alike = [name for name in bundle.parts if classes.index(name) in confused]
+        recipe = favouring(recipe, alike, LOOK_ALIKE_WEIGHT)
+        album = Album(draft.bundle, bundle.parts)
+        course = Course(parts, vantage, recipe, next_seed(bundle), bundle, album)
+        for path in (bundle.folder / name for name in FILES if name != PHOTOS):
             if path.exists():
                 shutil.copyfile(path, draft.bundle / path.name)
         work = draw_and_train(course, draft, stage, total, spare)
@@ -134,6 +130,35 @@ def _read(order: Order, classes: Classes) -> tuple[list[Photo], list[Photo], lis
     return labelled, [Photo(path) for path in paths if path not in known], checks
 
 
+def _beside_kept(
+    bundle: Bundle, labelled: list[Photo], unlabelled: list[Photo], checks: list[Photo]
+) -> list[Photo]:
+    """The unlabelled photos, less those whose labels the bundle already has from the user."""
+    kept = Album(bundle.folder, bundle.parts).entries
+    if not kept:
+        return unlabelled
+    digests = {photo: digest(photo.path) for photo in (*labelled, *unlabelled, *checks)}
+    is_labelled = {entry.sha256: entry.labelled for entry in kept}
+    if both := [photo.path for photo in checks if digests[photo] in is_labelled]:
+        raise UserError(
+            f"--check needs photos that are not trained on, but {bundle.folder} was adapted with "
+            f"{some_of(both)}."
+        )
+    unlabelled = [photo for photo in unlabelled if not is_labelled.get(digests[photo])]
+    given = [digests[photo] for photo in (*labelled, *unlabelled)]
+    others = sum(entry.sha256 not in given for entry in kept)
+    if others + len(given) > MAX_PHOTOS:
+        raise UserError(
+            f"{bundle.folder} keeps {others} other photos, and can hold {MAX_PHOTOS}. Give at most "
+            f"{MAX_PHOTOS - others}, or delete its {PHOTOS} to go on without the earlier ones."
+        )
+    if not given:
+        raise UserError(
+            f"{bundle.folder} keeps all of these photos with their labels. Give others."
+        )
+    return unlabelled
+
+
 def _label(
     bundle: Bundle,
     labelled: list[Photo],
@@ -142,18 +167,18 @@ def _label(
     camera: Vantage,
     tick: Callable[[], None],
 ) -> dict[str, Any]:
-    """Fills the folder with the photos that can be used, once, and says what they show."""
-    summary = folder / "summary"
-    if summary.exists():
-        return dict(json.loads(summary.read_bytes()))
-    labeller, dataset, shown = PhotoLabeller(bundle), Dataset(folder), Counter[str]()
+    """Writes the photos that can be used, with those that the bundle keeps, into the folder."""
+    labeller, kept = PhotoLabeller(bundle), Album(bundle.folder, bundle.parts)
+    pages, shown = [], Counter[str]()
     unconfirmed = []
     for number, photo in enumerate((*labelled, *unlabelled)):
         tick()
         is_labelled = number < len(labelled)
         each = (labeller.as_given if is_labelled else labeller.confirmed)(photo.read())
         if is_labelled or each.parts:
-            dataset.write(number, *at_camera_size(each.image, each.labels, camera))
+            image, markings = each.at_camera_size(camera)
+            entry = Entry(sha256=digest(photo.path), labelled=is_labelled, markings=markings)
+            pages.append((entry, encode_jpeg(image)))
             shown.update(each.parts)
         else:
             unconfirmed.append(photo.path)
@@ -164,16 +189,12 @@ def _label(
         )
     if unconfirmed:
         progress(f"Left out, as the CAD models confirm nothing in them: {some_of(unconfirmed)}.")
-    labels = {
+    again = {entry.sha256 for entry, _ in pages}
+    earlier = [kept.page(n) for n, entry in enumerate(kept.entries) if entry.sha256 not in again]
+    shown.update(part for entry, _ in earlier for part in kept.parts_in(entry))
+    write_album(folder, earlier + pages)
+    return {
         "confirmed_photos": len(unlabelled) - len(unconfirmed),
+        "earlier_photos": len(earlier),
         "boxes": {name: shown[name] for name in bundle.parts},
     }
-    write_atomically(summary, json.dumps(labels).encode())
-    return labels
-
-
-def _favouring(recipe: Recipe, names: Sequence[str]) -> Recipe:
-    weights = recipe.objects.weights
-    weights = weights | {name: LOOK_ALIKE_WEIGHT * weights.get(name, 1) for name in names}
-    objects = recipe.objects.model_copy(update={"weights": weights})
-    return recipe.model_copy(update={"objects": objects})

@@ -1,7 +1,7 @@
-"""What `cell teach` and `cell adapt` share: drawing and training against the clock."""
+"""What teaching, adding and adapting share: drawing and training against the clock."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +12,7 @@ from cell_core.errors import UserError
 from cell_teach import jobs
 from cell_teach.course import Course
 from cell_teach.draft import Draft
+from cell_teach.synthetic.recipe import Recipe
 
 # Of the whole time.
 GENERATION_SHARE = 0.1
@@ -28,6 +29,25 @@ def resumable(work: str) -> Iterator[None]:
     except (BrokenProcessPool, OSError) as error:
         cause = error if isinstance(error, OSError) else "a worker was killed, perhaps for memory"
         raise UserError(f"{work} broke off ({cause}). Repeat the command to go on.") from error
+
+
+@contextmanager
+def checking(draft: Draft) -> Iterator[None]:
+    """For work that may find a fault in the input. That leaves no draft, unless it has trained."""
+    try:
+        yield
+    except UserError:
+        if not any(draft.checkpoints.iterdir()):
+            draft.discard()
+        raise
+
+
+def favouring(recipe: Recipe, names: Collection[str], factor: float) -> Recipe:
+    """With these parts drawn so many times as often."""
+    weights = recipe.objects.weights
+    weights = weights | {name: factor * weights.get(name, 1) for name in names}
+    objects = recipe.objects.model_copy(update={"weights": weights})
+    return recipe.model_copy(update={"objects": objects})
 
 
 def draw_and_train(

@@ -1,16 +1,16 @@
 """The course of `cell teach`: analyse, generate, train, rehearse and report, within a set time."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from cell.analysing import examine_all, part_names
 from cell.commands import progress
-from cell.rehearsal import rehearse
+from cell.rehearsal import Rehearsal, rehearse
 from cell.report import write_report
-from cell.stages import draw_and_train, progress_bar, resumable
+from cell.stages import Stage, draw_and_train, progress_bar, resumable
 from cell.suitability import MAX_SCALE, check_cell
 from cell_core.bundle import MANIFEST, load_bundle, write_parts
 from cell_core.config import CellConfig
@@ -39,8 +39,14 @@ class Order:
     config: CellConfig
     units: str | None
     minutes: float
-    seed: int
+    seed: int = 0
     recipe: Recipe = DEFAULT_RECIPE
+
+    def fingerprint(self, *others: Path) -> str:
+        """`others` are further files on which the result depends."""
+        recipe = self.recipe.model_dump(mode="json")
+        settings = [part_names(self.cad), self.config.model_dump(), self.units, self.seed, recipe]
+        return fingerprint([*self.cad, *others], settings)
 
 
 def teach(order: Order, out: Path, *, overwrite: bool) -> dict[str, Any]:
@@ -57,55 +63,80 @@ def _teach(order: Order, out: Path, overwrite: bool) -> dict[str, Any]:
     if recipe.image.channels != "rgb":
         raise UserError("A bundle's networks take colour alone. Set image.channels to rgb.")
     check_recipe(recipe, names)
-    draft = Draft(out, _fingerprint(order), overwrite=overwrite)
-    if draft.resumed and (draft.bundle / MANIFEST).is_file():
-        progress(f"Going on from {draft.seconds / 60:.1f} minutes into an earlier run.")
-        parts = list(load_bundle(draft.bundle).parts.values())
-    else:
-        parts = _analyse(order)
-    check_sizes(recipe, parts, recipe_vantage(recipe, parts, vantage))
-    view_width = _taught_width(recipe, parts, vantage)
-    fetch_all(recipe.detector)
-    draft.open()
-    write_parts(draft.bundle, parts, config.tool, {"recipe": recipe.model_dump(mode="json")})
-
-    rehearsal_seconds = min(REHEARSAL_SHARE * total, MAX_REHEARSAL_SECONDS)
+    draft = Draft(out, order.fingerprint(), overwrite=overwrite)
+    parts = begin(order, draft, vantage, lambda: analyse(order))
     with progress_bar(draft, total) as stage:
         course = Course(parts, vantage, recipe, order.seed)
-        work = draw_and_train(course, draft, stage, total, rehearsal_seconds + CLOSING_SECONDS)
-        tick = stage("Rehearsing")
-        deadline = time.monotonic() + rehearsal_seconds
-        rehearsal = rehearse(config, load_bundle(draft.bundle), deadline, tick)
-
+        work = draw_and_train(course, draft, stage, total, closing_seconds(order))
+        rehearsal = rehearse_draft(order, draft, stage)
     record = {
         "seed": order.seed,
         "minutes": order.minutes,
         "seconds": round(draft.seconds, 1),
         **work,
+    }
+    return publish(order, draft, parts, record, rehearsal)
+
+
+def begin(
+    order: Order, draft: Draft, vantage: Vantage, find_parts: Callable[[], list[Part]]
+) -> list[Part]:
+    """Opens the draft with its parts in it. A run that goes on has them already."""
+    recipe = order.recipe
+    if draft.resumed and (draft.bundle / MANIFEST).is_file():
+        progress(f"Going on from {draft.seconds / 60:.1f} minutes into an earlier run.")
+        parts = list(load_bundle(draft.bundle).parts.values())
+    else:
+        parts = find_parts()
+    check_sizes(recipe, parts, recipe_vantage(recipe, parts, vantage))
+    record = {
         "recipe": recipe.model_dump(mode="json"),
         "vantage": asdict(vantage),
-        "view_width": view_width,
-        "rehearsal": rehearsal.scores,
-        "rehearsal_obstacle": rehearsal.obstacle,
+        "view_width": _taught_width(recipe, parts, vantage),
     }
-    write_report(draft, parts, config.tool, record, rehearsal)
-    write_parts(draft.bundle, parts, config.tool, record)
-    draft.publish()
-    return record
+    fetch_all(recipe.detector)
+    draft.open()
+    write_parts(draft.bundle, parts, order.config.tool, record)
+    return parts
 
 
-def _fingerprint(order: Order) -> str:
-    recipe = order.recipe.model_dump(mode="json")
-    settings = [part_names(order.cad), order.config.model_dump(), order.units, order.seed, recipe]
-    return fingerprint(order.cad, settings)
-
-
-def _analyse(order: Order) -> list[Part]:
+def analyse(order: Order) -> list[Part]:
     """Every fault in the input, and every pose that cannot be held, is told before training."""
     analyses = examine_all(order.cad, order.config, order.units)
     for analysis in analyses:
         progress(as_text(analysis) + "\n")
     return [analysis.part for analysis in analyses]
+
+
+def closing_seconds(order: Order) -> float:
+    """What must be left when training ends."""
+    return _rehearsal_seconds(order) + CLOSING_SECONDS
+
+
+def rehearse_draft(order: Order, draft: Draft, stage: Stage) -> Rehearsal:
+    tick = stage("Rehearsing")
+    deadline = time.monotonic() + _rehearsal_seconds(order)
+    return rehearse(order.config, load_bundle(draft.bundle), deadline, tick)
+
+
+def publish(
+    order: Order, draft: Draft, parts: Sequence[Part], work: dict[str, Any], rehearsal: Rehearsal
+) -> dict[str, Any]:
+    """Returns the bundle's record, of which `work` says how it was trained."""
+    record = {
+        **work,
+        **load_bundle(draft.bundle).record,
+        "rehearsal": rehearsal.scores,
+        "rehearsal_obstacle": rehearsal.obstacle,
+    }
+    write_report(draft, parts, order.config.tool, record, rehearsal)
+    write_parts(draft.bundle, parts, order.config.tool, record)
+    draft.publish()
+    return record
+
+
+def _rehearsal_seconds(order: Order) -> float:
+    return min(REHEARSAL_SHARE * order.minutes * 60, MAX_REHEARSAL_SECONDS)
 
 
 def _taught_width(recipe: Recipe, parts: Sequence[Part], cell: Vantage) -> float:

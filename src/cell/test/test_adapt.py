@@ -5,6 +5,7 @@ import math
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import PIL.Image
 import pytest
@@ -13,19 +14,20 @@ import torch
 from cell import adapting
 from cell.cli import main
 from cell.resources import DEMO_BUNDLE
-from cell_core.bundle import load_bundle
+from cell_core.bundle import PHOTOS, load_bundle
 from cell_core.poses import planar, transform
-from cell_core.sightings import Detection
+from cell_core.sightings import UNKNOWN, Detection
+from cell_detection.detector import Detector
 from cell_geometry.vantage import Vantage
 from cell_teach import jobs
 from cell_teach.adaptation import trial
-from cell_teach.adaptation.labelling import PhotoLabeller
-from cell_teach.adaptation.variants import at_camera_size, variant
+from cell_teach.adaptation.album import Album, Entry, write_album
+from cell_teach.adaptation.labelling import Labelled, PhotoLabeller
+from cell_teach.adaptation.variants import variant
 from cell_teach.course import Course
 from cell_teach.evaluation.confusion import look_alikes
 from cell_teach.labels.model import Annotation, Sample
-from cell_teach.synthetic.dataset import Dataset
-from cell_teach.synthetic.labels import Label
+from cell_teach.synthetic.dataset import Dataset, encode_jpeg
 from cell_teach.synthetic.recipe import DEFAULT_RECIPE
 from cell_teach.training.lessons import make_lesson
 
@@ -65,12 +67,21 @@ def folders(shot, tmp_path, monkeypatch):
         np.savetxt(f"{name}/the cell.txt", np.c_[range(4), rows], ["%d", *["%f"] * 4])
 
 
+@pytest.fixture
+def courses(monkeypatch):
+    """Those that would have been trained."""
+    asked = []
+    monkeypatch.setattr(adapting, "draw_and_train", lambda course, *_: asked.append(course) or {})
+    monkeypatch.setattr(trial, "IMAGES", 1)
+    return asked
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def run(capsys, *options):
-    status = main(["adapt", "parts", *options, "--json"])
+def run(capsys, *options, bundle="parts"):
+    status = main(["adapt", bundle, *options, "--json"])
     printed = capsys.readouterr()
     return status, json.loads(printed.out) if printed.out else printed.err
 
@@ -83,8 +94,8 @@ def test_a_labelled_photo_makes_a_new_bundle_and_leaves_the_old(folders, capsys,
     assert min(outcome["after"].values()) > 0.7
     assert outcome["boxes"] == {name: 1 for name, *_ in LAID}
     assert contents("parts") == contents(DEMO_BUNDLE)
-    changed = {name for name, each in contents("new").items() if each != contents("parts")[name]}
-    assert changed == {"bundle.json", "detector.onnx", "detector.safetensors"}
+    changed = {name for name, _ in contents("new").items() - contents("parts").items()}
+    assert changed == {"bundle.json", "detector.onnx", "detector.safetensors", PHOTOS}
     (record,) = load_bundle(Path("new")).record["adaptations"]
     assert record["steps"]["detector"] > 0
     assert not Path("new.partial").exists()
@@ -145,9 +156,54 @@ def test_a_folder_given_as_both_kinds_is_split_by_its_labels(folders, capsys, mo
     assert run(capsys, "--labelled", "mine", "--out", "newer")[1]["before"]["photos_map50"] == 1
 
 
+def test_photos_are_passed_on_once_each_and_without_what_the_camera_noted(
+    folders, shot, capsys, courses, monkeypatch
+):
+    exif = PIL.Image.Exif()
+    exif[0x010E] = "Hall 7, Works Road"
+    Path("other/the cell.PNG").unlink()
+    PIL.Image.fromarray(shot[0]).save("other/the cell.jpg", exif=exif)
+    assert b"Works Road" in Path("other/the cell.jpg").read_bytes()
+    assert run(capsys, "--labelled", "other", "--out", "first")[0] == 0
+    outcome = run(capsys, "--labelled", "mine", "--out", "second", bundle="first")[1]
+    assert (outcome["earlier_photos"], outcome["boxes"]["clamp"]) == (1, 2)
+    assert len(courses[1].photos) == 2
+    assert Album(Path("second"), []).page(0) == Album(Path("first"), []).page(0)
+    for content in contents("second").values():
+        assert b"Works Road" not in content
+        assert b"the cell.jpg" not in content
+
+    Path("other/classes.txt").write_text("bracket\nflange\nclamp\nwidget")
+    assert run(capsys, "--labelled", "other", "--out", "third", bundle="second")[0] == 0
+    assert [len(each.markings) for each in courses[2].photos.entries] == [4, 4]
+    assert courses[2].photos.entries[1].markings[3].name == "widget"
+
+    monkeypatch.setattr(adapting, "MAX_PHOTOS", 1)
+    for options, message in [
+        (["--labelled", "mine", "--check", "other"], "was adapted with"),
+        (["--unlabelled", "other"], "keeps all of these"),
+        (["--labelled", "mine"], "keeps 1 other"),
+    ]:
+        status, said = run(capsys, *options, "--out", "fourth", bundle="first")
+        assert status == 2
+        assert message in said
+
+
+@pytest.mark.parametrize(("options", "images"), [([], 4), (["--check", "other"], 5)])
+def test_each_bundle_looks_at_each_picture_once(
+    folders, capsys, courses, monkeypatch, options, images
+):
+    find, seen = Detector.find, []
+    monkeypatch.setattr(Detector, "find", lambda *given: seen.append(1) or find(*given))
+    assert run(capsys, "--labelled", "mine", *options, "--out", "new")[0] == 0
+    # One more for the labelling.
+    assert len(seen) == images + 1
+
+
 def test_about_half_of_the_pictures_come_from_the_photos(bundle, tmp_path):
-    photos, pictures = Dataset(tmp_path / "photos"), Dataset(tmp_path / "pictures")
-    photos.write(0, np.full((48, 64, 3), (200, 0, 0), np.uint8), [])
+    pictures, red = Dataset(tmp_path / "pictures"), np.full((48, 64, 3), (200, 0, 0), np.uint8)
+    write_album(tmp_path, [(Entry(sha256="", labelled=True, markings=()), encode_jpeg(red))])
+    photos = Album(tmp_path, bundle.parts)
     camera = Vantage(64, 48, 115, 0.85, 0)
     course = Course(list(bundle.parts.values()), camera, DEFAULT_RECIPE, 0, photos=photos)
     jobs._draw(course, pictures, range(60), math.inf)
@@ -155,13 +211,11 @@ def test_about_half_of_the_pictures_come_from_the_photos(bundle, tmp_path):
     assert 20 < sum(is_red) < 40
 
 
-def test_parts_that_the_photos_show_mixed_up_are_drawn_more(folders, capsys, monkeypatch):
+def test_parts_that_the_photos_show_mixed_up_are_drawn_more(folders, capsys, courses, monkeypatch):
+    monkeypatch.setattr(trial, "IMAGES", 2)
     Path("mine/classes.txt").write_text("bracket\nflange\ncleat\nclamp")
     for suffix in ("PNG", "txt"):
         shutil.copy(f"mine/the cell.{suffix}", f"mine/again.{suffix}")
-    courses = []
-    monkeypatch.setattr(adapting, "draw_and_train", lambda course, *_: courses.append(course) or {})
-    monkeypatch.setattr(trial, "IMAGES", 2)
     assert run(capsys, "--labelled", "mine", "--out", "new")[1]["look_alikes"] == ["clamp", "cleat"]
     assert courses[0].recipe.objects.weights == {"clamp": 2, "cleat": 2}
 
@@ -217,7 +271,7 @@ def test_the_model_confirms_the_right_name_and_neither_a_wrong_one_nor_bare_tabl
     ]
     labelled = labeller.confirmed(Sample("photo", image, ()))
     assert labelled.parts == ["bracket"]
-    assert [label.part for label in labelled.labels] == [0, len(bundle.parts)]
+    assert [name for name, _ in labelled.boxes] == ["bracket", UNKNOWN]
     left, top, right, bottom = boxes["flange"].round().astype(int)
     assert (
         np.ptp(labelled.image[top + 1 : bottom - 1, left + 1 : right - 1], axis=(0, 1)).max() == 0
@@ -227,25 +281,31 @@ def test_the_model_confirms_the_right_name_and_neither_a_wrong_one_nor_bare_tabl
 def test_an_object_that_the_user_left_unlabelled_is_still_taught_as_an_obstacle(shot, bundle):
     image, boxes = shot
     sample = Sample("photo", image, (Annotation("Flange", tuple(boxes["flange"])),))
-    assert [label.part for label in PhotoLabeller(bundle).as_given(sample).labels] == [1, 4, 4, 4]
+    names = [name for name, _ in PhotoLabeller(bundle).as_given(sample).boxes]
+    assert names == ["flange", UNKNOWN, UNKNOWN, UNKNOWN]
 
 
 def test_what_lies_in_a_crowd_is_painted_out_and_gets_no_label(shot, bundle):
     crowd = Annotation("flange", (0, 0, 640, 480), crowd=True)
     labelled = PhotoLabeller(bundle).as_given(Sample("photo", shot[0], (crowd,)))
-    assert not labelled.labels
+    assert not labelled.boxes
     assert not np.ptp(labelled.image, axis=(0, 1)).any()
 
 
 def test_a_variants_label_follows_its_part(tmp_path):
-    camera, photos = Vantage(320, 240, 500, 0.8, 0), Dataset(tmp_path)
+    camera = Vantage(320, 240, 500, 0.8, 0)
     image = np.full((960, 720, 3), 40, np.uint8)
-    image[100:250, 420:660] = 250
-    outline = np.array([[420, 100], [660, 100], [660, 250], [420, 250]]) - 0.5
-    photos.write(0, *at_camera_size(image, [Label(0, -1, outline, np.empty(0))], camera))
+    octagon = np.array([[1, 0], [3, 0], [4, 1], [4, 3], [3, 4], [1, 4], [0, 3], [0, 1]])
+    cv2.fillPoly(image, [(octagon * [60, 37.5] + [420, 100]).astype(np.int32)], (250,) * 3)
+    box = np.array([420, 100, 660, 250]) - 0.5
+    small, markings = Labelled(image, [("block", box)], ["block"]).at_camera_size(camera)
+    write_album(
+        tmp_path, [(Entry(sha256="", labelled=True, markings=markings), encode_jpeg(small))]
+    )
+    photo = Album(tmp_path, ["block"]).read(0)
     for seed in range(20):
-        picture, (label,) = variant(np.random.default_rng(seed), photos, camera)
+        picture, (label,) = variant(np.random.default_rng(seed), *photo, camera)
         grey = picture.mean(2)
-        rows, columns = np.nonzero(grey > (grey.max() + np.median(grey)) / 2)
+        rows, columns = np.nonzero(grey > (grey.max() + 2 * np.median(grey)) / 3)
         drawn = [columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1]
         assert label.box_within(320, 240) == pytest.approx(drawn, abs=3)

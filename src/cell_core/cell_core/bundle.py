@@ -25,9 +25,10 @@ SECOND_OPINION = "second_opinion.onnx"
 SECOND_OPINION_WEIGHTS = "second_opinion.safetensors"
 ORIENTATION = "orientation.onnx"
 REPORT = "report.html"
+PHOTOS = "photos.safetensors"
 DETECTOR_FILES = (DETECTOR, DETECTOR_WEIGHTS, SECOND_OPINION, SECOND_OPINION_WEIGHTS)
 """Only the large detector has the last two."""
-FILES = (MANIFEST, GEOMETRY, *DETECTOR_FILES, ORIENTATION, REPORT)
+FILES = (MANIFEST, GEOMETRY, *DETECTOR_FILES, ORIENTATION, REPORT, PHOTOS)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from cell_core.bundle import FILES, MANIFEST
 from cell_core.errors import UserError
+from cell_core.files import write_atomically
 
 
 def fingerprint(files: Iterable[Path], settings: object) -> str:
@@ -35,7 +37,7 @@ class Draft:
         self._overwrite = overwrite
         self.bundle = self._folder / "bundle"
         self.pictures = self._folder / "pictures"
-        self.photos = self._folder / "photos"
+        self._results = self._folder / "results"
         self.checkpoints = self._folder / "checkpoints"
 
         self._check_destination()
@@ -60,7 +62,7 @@ class Draft:
             raise UserError(f"Another command is working in {self._folder}.") from error
         except OSError as error:
             raise UserError(f"Cannot write {self._folder}: {error.strerror}.") from error
-        for folder in (self.bundle, self.pictures, self.photos, self.checkpoints):
+        for folder in (self.bundle, self.pictures, self._results, self.checkpoints):
             if folder.exists() and not self.resumed:
                 shutil.rmtree(folder)
             folder.mkdir(exist_ok=True)
@@ -75,6 +77,13 @@ class Draft:
         note = self._state.with_suffix(".draft")
         note.write_text(json.dumps({"fingerprint": self._fingerprint, "seconds": self.seconds}))
         note.replace(self._state)
+
+    def once(self, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """What the work returned, in this run or in one that was interrupted later."""
+        result = self._results / f"{name}.json"
+        if not result.exists():
+            write_atomically(result, json.dumps(work()).encode())
+        return dict(json.loads(result.read_bytes()))
 
     def publish(self) -> None:
         self._check_destination()

@@ -15,11 +15,10 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from cell_teach.adaptation.variants import PHOTO_SHARE, variant
+from cell_teach.adaptation.variants import variant
 from cell_teach.course import Course, Timetable
 from cell_teach.draft import Draft
 from cell_teach.queues import in_order
-from cell_teach.synthetic.chance import happens
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.framing import fitted
 from cell_teach.synthetic.generator import ImageGenerator
@@ -135,9 +134,10 @@ def _draw(course: Course, dataset: Dataset, numbers: range, deadline: float) -> 
     recipe, vantage = course.recipe, course.vantage
     generator = ImageGenerator(course.parts, vantage, course.seed, recipe)
     for number in numbers:
-        rng = np.random.default_rng([number, course.seed])
-        if course.photos and happens(rng, PHOTO_SHARE):
-            dataset.write(number, *variant(rng, course.photos, vantage))
+        if course.photos and course.is_photo(number):
+            rng = np.random.default_rng([number, course.seed])
+            photo = course.photos.read(int(rng.integers(len(course.photos))))
+            dataset.write(number, *variant(rng, *photo, vantage))
         else:
             dataset.write(number, *fitted(recipe, vantage, *generator.picture(number)))
         if time.monotonic() > deadline:

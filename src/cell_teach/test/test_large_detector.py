@@ -82,19 +82,41 @@ def test_a_higher_least_score_only_takes_names_and_boxes_away(bundle, pictures):
 
 @pytest.mark.parametrize("name", ["detector", "second_opinion"])
 def test_adapting_starts_from_the_bundles_weights(bundle, name):
-    lesson = make_lesson(name, replace(COURSE, start=bundle.folder))
+    lesson = make_lesson(name, replace(COURSE, start=bundle))
     stored = load_file(bundle.folder / f"{name}.safetensors")
     assert all(torch.equal(stored[key], value) for key, value in lesson.model.state_dict().items())
 
 
 def test_adapted_names_keep_half_of_the_old_weights_and_all_prototypes(bundle, pictures, tmp_path):
-    lesson = make_lesson("second_opinion", replace(COURSE, start=bundle.folder))
+    lesson = make_lesson("second_opinion", replace(COURSE, start=bundle))
     lesson.prepare(pictures, tmp_path / "features", 0)
     lesson.model.linear.weight.data.zero_()
     lesson.export(tmp_path)
     old, new = (load_file(each / SECOND_OPINION_WEIGHTS) for each in (bundle.folder, tmp_path))
     assert torch.allclose(new["linear.weight"], old["linear.weight"] / 2)
     assert torch.equal(new["prototypes"], old["prototypes"])
+
+
+def test_a_new_part_is_learned_in_full_beside_the_old_names(bundle, pictures, tmp_path):
+    # The pictures show a second part, which this course takes for the new one.
+    parts = [PARTS[0], DEMO.parts["clamp"], PARTS[1]]
+    course = replace(COURSE, parts=parts, start=bundle, new=["clamp"])
+    lesson, old = make_lesson("second_opinion", course), Namer(3)
+    old.load_state_dict(load_file(bundle.folder / SECOND_OPINION_WEIGHTS))
+    namer, kept = lesson.model, [0, 2, 3]
+    features = old.mean + old.deviation * torch.randn(5, FEATURES)
+    logits = [each.linear(each.standardised(features)) for each in (namer, old)]
+    assert torch.allclose(logits[0][:, kept], logits[1], atol=1e-6)
+
+    blank = namer.prototypes[1].clone()
+    lesson.prepare(pictures, tmp_path / "features", math.inf)
+    assert torch.equal(namer.prototypes[kept], old.prototypes)
+    assert not torch.allclose(namer.prototypes[1], blank)
+    namer.linear.weight.data.zero_()
+    lesson.export(tmp_path)
+    weight = load_file(tmp_path / SECOND_OPINION_WEIGHTS)["linear.weight"]
+    assert torch.allclose(weight[kept], old.linear.weight / 2)
+    assert not weight[1].any()
 
 
 def test_features_are_kept_for_a_run_that_goes_on(pictures, tmp_path):

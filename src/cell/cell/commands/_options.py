@@ -43,7 +43,7 @@ def add_picture_recipe(parser: argparse.ArgumentParser) -> None:
     add_changes(parser, "labels.boxes=eight-point")
 
 
-def add_minutes(parser: argparse.ArgumentParser, default: int) -> None:
+def add_minutes(parser: argparse.ArgumentParser, default: int | str) -> None:
     parser.add_argument(
         "--minutes",
         type=between(float, 1, MAX_MINUTES),

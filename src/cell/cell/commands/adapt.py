@@ -47,6 +47,8 @@ def run(arguments: argparse.Namespace) -> Result:
             "The CAD models confirmed a part in {confirmed_photos} of {unlabelled_photos} "
             "unlabelled photos.".format(**outcome)
         )
+    if outcome["earlier_photos"]:
+        lines.append(f"Earlier photos that were trained on too: {outcome['earlier_photos']}.")
     if missing := [name for name, boxes in outcome["boxes"].items() if not boxes]:
         lines.append(f"No photo taught {', '.join(missing)}.")
     if outcome["look_alikes"]:

@@ -10,7 +10,7 @@ import numpy as np
 from cell.bench.statistics import wilson_interval
 from cell.evaluating.course import Evaluation
 from cell_core.sightings import as_bbox
-from cell_teach.evaluation.angles import AngleError, Reading
+from cell_teach.evaluation.angles import ANGLE_TOLERANCE_DEG, AngleError, Reading
 from cell_teach.evaluation.confusion import (
     NOTHING,
     Pairing,
@@ -23,7 +23,6 @@ from cell_teach.evaluation.precision import OperatingPoint, Ranking, Scores
 
 Figures = dict[str, Any]
 
-ANGLE_TOLERANCE_DEG = 10
 WORST_PHOTOS = 12
 
 

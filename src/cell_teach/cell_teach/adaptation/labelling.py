@@ -12,12 +12,13 @@ from cell_core.bundle import Bundle
 from cell_core.config import PerceptionConfig
 from cell_core.sightings import UNKNOWN, Detection
 from cell_detection.detector import Detector
+from cell_geometry.vantage import Vantage
+from cell_teach.adaptation.album import Marking
 from cell_teach.adaptation.outlines import Outlines, edges_about
 from cell_teach.evaluation.boxes import overlaps
 from cell_teach.evaluation.classes import Classes
 from cell_teach.labels.model import Sample
-from cell_teach.synthetic.labels import Label
-from cell_teach.synthetic.stock import NO_POSE
+from cell_teach.rescaling import rescaled
 
 # A detection is confirmed if it is this sure, and its part's edges fit this well: in themselves,
 # and as a share of the fit of whichever part fits best.
@@ -31,9 +32,18 @@ SAME_OBJECT = 0.3
 @dataclass(frozen=True, eq=False)
 class Labelled:
     image: Image
-    labels: list[Label]
-    """With the other objects that the detector found, as strangers."""
+    boxes: list[tuple[str, Floats]]
+    """With their names. The other objects that the detector found come last, as UNKNOWN."""
     parts: list[str]
+
+    def at_camera_size(self, camera: Vantage) -> tuple[Image, tuple[Marking, ...]]:
+        """With its longer side as long as the camera's image's, as the detector will see it."""
+        scale = max(camera.width, camera.height) / max(self.image.shape[:2])
+        return rescaled(self.image, scale), tuple(
+            Marking(name=name, box=((box + 0.5) * scale - 0.5).tolist())
+            for name, box in self.boxes
+            if (box[2:] > box[:2]).all()
+        )
 
 
 class PhotoLabeller:
@@ -44,12 +54,11 @@ class PhotoLabeller:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, self._classes = bundle, Classes(bundle.parts)
-        self._names = [*bundle.parts, UNKNOWN]
         self._detector = Detector(bundle, PerceptionConfig().min_score)
 
     def as_given(self, sample: Sample) -> Labelled:
         given = [
-            (self._classes.part(each.name) or UNKNOWN, np.array(each.box) - 0.5, each.crowd)
+            (self._classes.part(each.name) or each.name, np.array(each.box) - 0.5, each.crowd)
             for each in sample.annotations
         ]
         known = [(name, box) for name, box, crowd in given if not crowd]
@@ -85,11 +94,7 @@ class PhotoLabeller:
         hidden: Sequence[Floats],
         found: Sequence[Detection],
     ) -> Labelled:
-        painted = image.copy()
-        for box in hidden:
-            painted[_window(box)] = cv2.mean(image)[:3]
-        for _, box in known:
-            painted[_window(box)] = image[_window(box)]
+        painted = painted_out(image, hidden, [box for _, box in known])
         taken = np.reshape([*(box for _, box in known), *hidden], (-1, 4))
         # Against what is painted out, the share of the box that lies inside counts.
         is_hidden = np.arange(len(taken)) >= len(known)
@@ -98,19 +103,19 @@ class PhotoLabeller:
             for each in found
             if overlaps(each.box[None], taken, is_hidden).max(initial=0) < SAME_OBJECT
         ]
-        labels = [
-            Label(self._names.index(name), NO_POSE, _rounded_off(box), np.empty(0))
-            for name, box in (*known, *strangers)
-        ]
-        return Labelled(painted, labels, [name for name, _ in known if name != UNKNOWN])
+        parts = [name for name, _ in known if name in self._bundle.parts]
+        return Labelled(painted, [*known, *strangers], parts)
+
+
+def painted_out(image: Image, hidden: Sequence[Floats], spared: Sequence[Floats]) -> Image:
+    painted = image.copy()
+    for box in hidden:
+        painted[_window(box)] = cv2.mean(image)[:3]
+    for box in spared:
+        painted[_window(box)] = image[_window(box)]
+    return painted
 
 
 def _window(box: Floats) -> tuple[slice, slice]:
     left, top, right, bottom = np.maximum(np.rint(box), 0).astype(int)
     return slice(top, bottom + 1), slice(left, right + 1)
-
-
-def _rounded_off(box: Floats) -> Floats:
-    """An octagon that touches the box's sides. Few parts reach into their box's corners."""
-    corners = np.array([[1, 0], [3, 0], [4, 1], [4, 3], [3, 4], [1, 4], [0, 3], [0, 1]]) / 4
-    return np.asarray(box[:2] + corners * (box[2:] - box[:2]))

@@ -44,7 +44,9 @@ class HeldOut:
         pictures = list(generated_pictures(bundle, count))
         self.samples = [as_sample(bundle, "picture", *each) for each in pictures]
         self._objects = [
-            np.clip(np.reshape([each.bounds for each in labels], (-1, 4)), 0, image.shape[1::-1] * 2)
+            np.clip(
+                np.reshape([each.bounds for each in labels], (-1, 4)), 0, image.shape[1::-1] * 2
+            )
             for image, labels in pictures
         ]
 

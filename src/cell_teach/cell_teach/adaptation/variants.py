@@ -10,15 +10,11 @@ from numpy.random import Generator
 from cell_core.arrays import Floats, Image
 from cell_core.crops import turning
 from cell_geometry.vantage import Vantage
-from cell_teach.rescaling import rescaled
 from cell_teach.synthetic.chance import log_uniform
-from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
 from cell_teach.synthetic.noise import degrade
 from cell_teach.synthetic.recipe import BlurSettings, NoiseSettings
 
-# As many as are generated, as in the thesis.
-PHOTO_SHARE = 0.5
 ZOOM = (0.65, 1.5)
 MAX_STRETCH = 1.12
 # In radians. A box that is turned further no longer fits its part.
@@ -30,15 +26,10 @@ NOISE = NoiseSettings(
 )
 
 
-def at_camera_size(image: Image, labels: list[Label], camera: Vantage) -> tuple[Image, list[Label]]:
-    """With its longer side as long as that of the camera's image, as the detector will see it."""
-    scale = max(camera.width, camera.height) / max(image.shape[:2])
-    return rescaled(image, scale), [each.scaled(scale) for each in labels]
-
-
-def variant(rng: Generator, photos: Dataset, camera: Vantage) -> tuple[Image, list[Label]]:
-    """One of the photos, moved and relit. Never mirrored: a mirrored part is another part."""
-    image, labels = photos.read(int(rng.choice(photos.numbers())))
+def variant(
+    rng: Generator, image: Image, labels: list[Label], camera: Vantage
+) -> tuple[Image, list[Label]]:
+    """The photo, moved and relit. Never mirrored: a mirrored part is another part."""
     size = np.array([camera.width, camera.height])
     stretch = np.diag([log_uniform(rng, 1 / MAX_STRETCH, MAX_STRETCH), 1])
     linear = log_uniform(rng, *ZOOM) * stretch @ turning(rng.uniform(-MAX_TURN, MAX_TURN))

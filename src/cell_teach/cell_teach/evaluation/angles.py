@@ -16,6 +16,8 @@ from cell_teach.evaluation.classes import Classes
 from cell_teach.evaluation.pca import principal_axis, segment
 from cell_teach.labels.model import Pose, Sample
 
+ANGLE_TOLERANCE_DEG = 10
+
 
 @dataclass(frozen=True, slots=True)
 class AngleError:
@@ -32,6 +34,7 @@ WRONG_POSE = AngleError(math.pi, math.pi / 2)
 class Reading:
     """Of one part by each method. A round part has no angle to read."""
 
+    part: str
     resting_pose_right: bool
     network: AngleError | None = None
     pca: AngleError | None = None
@@ -73,12 +76,13 @@ class AngleJudge:
         guess = next((each for each in estimate.guesses if each.part == part), None)
         angle = guess.angle if guess and guess.resting_pose == truth.resting_pose else None
         if not resting.symmetry:
-            return Reading(angle is not None)
+            return Reading(part, angle is not None)
 
         def pca(outline: Floats) -> AngleError:
             return angle_error(pca_heading(outline, resting), truth.angles, resting.symmetry)
 
         return Reading(
+            part,
             angle is not None,
             WRONG_POSE if angle is None else angle_error(angle, truth.angles, resting.symmetry),
             pca(segment(sample.image, box)),

@@ -32,6 +32,12 @@ def taught_with(bundle: Bundle) -> tuple[Recipe, Vantage]:
     return validate(record["recipe"], Recipe, "recipe"), Vantage(**record["vantage"])
 
 
+def next_seed(bundle: Bundle) -> int:
+    """For further training. The bundle's own seed has trained it, and the next one scores it."""
+    runs = [*bundle.record.get("adaptations", ()), *bundle.record.get("additions", ())]
+    return int(bundle.record["seed"]) + 2 + len(runs)
+
+
 def generated_samples(bundle: Bundle, count: int) -> Iterator[Sample]:
     for number, picture in enumerate(generated_pictures(bundle, count)):
         yield as_sample(bundle, f"picture {number}", *picture)

@@ -13,11 +13,13 @@ from torch import Tensor
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import DETECTOR, DETECTOR_WEIGHTS
+from cell_core.parts import Part
 from cell_detection.detector import PADDING_GREY
 from cell_geometry.vantage import Vantage
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
 from cell_teach.training.backbone import Backbone
+from cell_teach.training.carrying import part_sources, rearranged, widened
 from cell_teach.training.loop import Lesson, augment, export_onnx, save_weights
 from cell_teach.ultralytics_api import get_cfg, tasks
 
@@ -46,6 +48,8 @@ BATCH = 8
 WINDOW = 160
 # An object with less of its box in the window is not labelled.
 MIN_SHOWN = 0.25
+# In the branch that names, the layer with a row for each class.
+OUTPUTS = (".2.weight", ".2.bias")
 
 vars(tasks)["Backbone"] = Backbone  # Where Ultralytics looks modules up by name.
 
@@ -84,6 +88,19 @@ class DetectionLesson(Lesson):
         self._scale = self._width / vantage.width
         self._height = 32 * math.ceil(vantage.height * self._scale / 32)
         self.window = max(WINDOW, 32 * math.ceil(1.5 * largest * self._scale / 32))
+
+    def carried(
+        self, weights: dict[str, Tensor], old: Sequence[Part], new: Sequence[Part]
+    ) -> dict[str, Tensor]:
+        # Ultralytics gives the branch that names a channel for each class, where that is more.
+        branch = f"model.{len(self._yolo.model) - 1}.cv3."
+        fresh = self._yolo.model[-1].cv3.state_dict(prefix=branch)
+        sources = part_sources(old, new)
+        named = {
+            name: rearranged(weights[name], sources) if name.endswith(OUTPUTS) else weights[name]
+            for name in fresh
+        }
+        return {name: widened(value, fresh[name]) for name, value in named.items()}
 
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
         windows = [self._cut(rng, *dataset.read(number)) for number in rng.choice(numbers, BATCH)]

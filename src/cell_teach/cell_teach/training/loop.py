@@ -15,12 +15,17 @@ from safetensors.torch import load_file, save, save_file
 from torch import Tensor, nn
 
 from cell_core.arrays import Image
+from cell_core.parts import Part
+from cell_teach.course import Course
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.training.backbone import as_input
 
 CHECKPOINT_SECONDS = 20.0
 WARM_UP_SHARE = 0.04
+# Of the learning rate. A lower one keeps trained weights from being shaken loose, but a new part
+# needs features of its own.
 FINE_TUNING = 0.25
+FINE_TUNING_WITH_NEW_PARTS = 0.5
 
 
 class Lesson(ABC):
@@ -29,10 +34,19 @@ class Lesson(ABC):
     model: nn.Module
     learning_rate = 2e-3
 
-    def start_from(self, weights: Path) -> None:
-        """Those that `export` wrote. A lower rate keeps them from being shaken loose."""
-        self.model.load_state_dict(load_file(weights))
-        self.learning_rate *= FINE_TUNING
+    def start_from(self, weights: dict[str, Tensor], old: Sequence[Part], course: Course) -> None:
+        """Those that `export` wrote for the `old` parts."""
+        state = self.model.state_dict()
+        # An ONNX file leaves out how many batches its batch norms have seen, which nothing reads.
+        counters = {name: value for name, value in state.items() if name.endswith("_tracked")}
+        self.model.load_state_dict(counters | weights | self.carried(weights, old, course.parts))
+        self.learning_rate *= FINE_TUNING_WITH_NEW_PARTS if course.new else FINE_TUNING
+
+    def carried(
+        self, weights: dict[str, Tensor], old: Sequence[Part], new: Sequence[Part]
+    ) -> dict[str, Tensor]:
+        """Those of the weights that depend on the parts, made over for the `new` ones."""
+        return {}
 
     def prepare(self, dataset: Dataset, store: Path, seconds: float) -> None:  # noqa: B027
         """What must come before the first step, in some of this time. `store` survives a kill."""

@@ -1,7 +1,7 @@
 """The orientation network (S2R-PosEst): part, resting pose and angle from a crop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from cell_orientation.estimator import ANGLE_BINS, BIN_ANGLES, pose_classes
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
 from cell_teach.training.backbone import Backbone
+from cell_teach.training.carrying import pose_sources, rearranged
 from cell_teach.training.loop import Lesson, augment, export_onnx
 
 CROP_SIZE = 64
@@ -51,15 +52,29 @@ class OrientationNetwork(nn.Module):
 
 
 class OrientationLesson(Lesson):
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self._classes = len(pose_classes(parts))
+    def __init__(self, parts: Sequence[Part], is_photo: Callable[[int], bool]) -> None:
+        self._classes, self._is_photo = len(pose_classes(parts)), is_photo
         self.model = network = OrientationNetwork(self._classes)
         network.backbone.load_pretrained()
+
+    def carried(
+        self, weights: dict[str, Tensor], old: Sequence[Part], new: Sequence[Part]
+    ) -> dict[str, Tensor]:
+        sources, carried = pose_sources(old, new), {}
+        for kind in ("weight", "bias"):
+            identity, angle = f"identity.{kind}", f"angle.{kind}"
+            carried[identity] = rearranged(weights[identity], sources)
+            carried[angle] = rearranged(weights[angle], sources, rows=ANGLE_BINS, other=False)
+        return carried
 
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
         examples: list[tuple[Image, Floats]] = []
         while len(examples) < BATCH:
-            image, labels = dataset.read(int(rng.choice(numbers)))
+            number = int(rng.choice(numbers))
+            # A photo's parts have no pose in their labels, and would be taught as no part at all.
+            if self._is_photo(number):
+                continue
+            image, labels = dataset.read(number)
             chosen = rng.permutation(len(labels))[:CROPS_PER_PICTURE]
             examples += [self._example(rng, image, labels[index]) for index in chosen]
             # A patch from anywhere stands for the detector's false alarms.

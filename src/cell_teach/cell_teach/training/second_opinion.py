@@ -1,6 +1,6 @@
 """The large detector's second stage, which names the object in each box from a closer look."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,13 @@ from torch.nn.functional import cross_entropy, normalize
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import SECOND_OPINION, SECOND_OPINION_WEIGHTS
 from cell_core.crops import crop
+from cell_core.parts import Part
+from cell_teach.course import Course
 from cell_teach.evaluation.boxes import overlaps
 from cell_teach.synthetic.chance import happens, log_uniform
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.labels import Label
+from cell_teach.training.carrying import part_sources, rearranged
 from cell_teach.training.frozen import CHANNELS, PATCH, Dino, FrozenLesson, Kept
 from cell_teach.training.loop import export_onnx, save_weights
 
@@ -75,8 +78,11 @@ class Namer(nn.Module):
 
     def summarise(self, features: Tensor, classes: Tensor) -> None:
         self.mean, self.deviation = features.mean(0), features.std(0, correction=0) + 1e-3
+        self.find_prototypes(features, classes, range(len(self.prototypes)))
+
+    def find_prototypes(self, features: Tensor, classes: Tensor, wanted: Iterable[int]) -> None:
         directions = normalize(self.standardised(features))
-        for index in set(classes.tolist()):
+        for index in set(classes.tolist()) & set(wanted):
             own = directions[classes == index]
             found, _ = kmeans(own.numpy(), min(PROTOTYPES, len(own)), iter=1, seed=0)
             centres = normalize(torch.from_numpy(np.resize(found, (PROTOTYPES, FEATURES))))
@@ -99,11 +105,19 @@ class SecondOpinionLesson(FrozenLesson):
         self.frozen = Describer()
         self.model = self._namer = Namer(classes)
         self._taught: list[Tensor] = []
+        self._new: list[int] = []
 
-    def start_from(self, weights: Path) -> None:
+    def start_from(self, weights: dict[str, Tensor], old: Sequence[Part], course: Course) -> None:
         """They sum up many more crops than a short run sees, so `export` meets them halfway."""
-        super().start_from(weights)
+        super().start_from(weights, old, course)
         self._taught = [each.detach().clone() for each in self.model.parameters()]
+        self._new = [index for index, part in enumerate(course.parts) if part.name in course.new]
+
+    def carried(
+        self, weights: dict[str, Tensor], old: Sequence[Part], new: Sequence[Part]
+    ) -> dict[str, Tensor]:
+        names = ("linear.weight", "linear.bias", "prototypes")
+        return {name: rearranged(weights[name], part_sources(old, new)) for name in names}
 
     def look_at(self, rng: Generator, image: Image, labels: list[Label]) -> Kept:
         boxes, classes = zip(*self._examples(rng, image, labels), strict=True)
@@ -117,7 +131,9 @@ class SecondOpinionLesson(FrozenLesson):
             torch.from_numpy(np.concatenate([each[key] for each in kept]))
             for key in ("features", "classes")
         )
-        if not self._taught:
+        if self._taught:
+            self._namer.find_prototypes(features.float(), self._classes, self._new)
+        else:
             self._namer.summarise(features.float(), self._classes)
         self._features = self._namer.standardised(features.float())
 
@@ -129,6 +145,7 @@ class SecondOpinionLesson(FrozenLesson):
 
     def export(self, folder: Path) -> None:
         for learned, taught in zip(self.model.parameters(), self._taught, strict=False):
+            taught[self._new] = learned.data[self._new]
             learned.data.lerp_(taught, 0.5)
         save_weights(self.model, folder / SECOND_OPINION_WEIGHTS)
         whole = nn.Sequential(self.frozen, self.model)
