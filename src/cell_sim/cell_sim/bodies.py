@@ -57,8 +57,13 @@ def add_fixture(client: Client, block: Block, columns: Sequence[Floats] = ()) ->
         pose = block.pose
     body: int = client.createMultiBody(0, shape, -1, *placement(pose), useMaximalCoordinates=True)
     client.changeDynamics(body, -1, lateralFriction=FIXTURE_FRICTION, collisionMargin=BOX_MARGIN)
-    client.setCollisionFilterGroupMask(body, -1, Group.FIXTURE, Group.HAND | Group.OUTLINE)
+    forget_contacts(client, body)
     return body
+
+
+def forget_contacts(client: Client, fixture: int) -> None:
+    """Setting a body's filter does that too."""
+    client.setCollisionFilterGroupMask(fixture, -1, Group.FIXTURE, Group.HAND | Group.OUTLINE)
 
 
 class LooseObject:

@@ -1,6 +1,7 @@
 """A tray as convex columns, since Bullet lets parts sink through a mesh of bare triangles."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -8,13 +9,19 @@ import shapely
 from cell_core.arrays import Floats, Ints
 from cell_core.parts import Mesh
 
-LEVEL_ENOUGH = 0.05
+UPWARDS = 0.05
 """The least z of a face's normal for it to be seen from above. A tray may tilt by 0.035."""
+LEVEL = 0.99
 SAME_PLANE = 0.05
 """Of singular values: normals that differ by less than some degrees count as one."""
 
 
-def columns(mesh: Mesh, margin: float) -> list[Floats]:
+class Columns(NamedTuple):
+    level: list[Floats]
+    sloping: list[Floats]
+
+
+def columns(mesh: Mesh, margin: float) -> Columns:
     """The corners of one under each face that looks up. Padded by `margin`, they are the solid.
 
     What lies under an overhang is filled.
@@ -25,12 +32,15 @@ def columns(mesh: Mesh, margin: float) -> list[Floats]:
     shrunk = mesh.vertices + _inwards(mesh, normals) * margin
     planes = defaultdict(list)
     for face, normal in zip(mesh.faces, normals, strict=True):
-        if normal[2] > LEVEL_ENOUGH:
+        if normal[2] > UPWARDS:
             plane = (*normal.round(3), round(normal @ mesh.vertices[face[0]], 5))
             planes[plane].append(face)
-    tops = [shrunk[top] for faces in planes.values() for top in _merged(mesh, np.array(faces))]
-    bottom = shrunk[:, 2].min() - margin
-    return [np.vstack([top, np.c_[top[:, :2], np.full(len(top), bottom)]]) for top in tops]
+    found, bottom = Columns([], []), shrunk[:, 2].min() - margin
+    for (_, _, upwards, _), faces in planes.items():
+        for top in (shrunk[patch] for patch in _merged(mesh, np.array(faces))):
+            column = np.vstack([top, np.c_[top[:, :2], np.full(len(top), bottom)]])
+            (found.level if upwards > LEVEL else found.sloping).append(column)
+    return found
 
 
 def _inwards(mesh: Mesh, normals: Floats) -> Floats:

@@ -11,7 +11,7 @@ from cell_core.poses import planar
 from cell_geometry.fixtures import fixtures, tray_meshes
 from cell_geometry.robot import FINGERS
 from cell_sim.arm import Links, Servos
-from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, LooseObject, add_fixture
+from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, LooseObject, add_fixture, forget_contacts
 from cell_sim.bullet import Client
 from cell_sim.camera import Camera
 from cell_sim.columns import columns
@@ -75,10 +75,14 @@ class World(Plant):
         )
         self._servos = Servos(joints, config.simulation.servo_lag, self.kinematics.limits.top_speed)
         self._tool_pose = self.kinematics.tool_pose(joints)
-        self._fixtures = {
-            add_fixture(client, block, self._trays.get(block.name, ())): block.name
-            for block in fixtures(config)
-        }
+        self._fixtures: dict[int, str] = {}
+        self._chamfers: list[int] = []
+        for block in fixtures(config):
+            level, sloping = self._trays.get(block.name, ((), ()))
+            self._fixtures[add_fixture(client, block, level)] = block.name
+            if sloping:
+                self._chamfers.append(add_fixture(client, block, sloping))
+                self._fixtures[self._chamfers[-1]] = block.name
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
         self._linked_gap = self.gap
@@ -127,6 +131,9 @@ class World(Plant):
         self._hand.head_for(
             self._hand_pose(), closing=self.gap_velocity < -self.config.tool.speed / 2
         )
+        # A contact that Bullet kept would carry a chamfer on into its pocket.
+        for chamfers in self._chamfers:
+            forget_contacts(self._client, chamfers)
         self._client.stepSimulation()
 
         pressed = math.hypot(*self._hand.force)
