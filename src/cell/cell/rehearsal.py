@@ -75,7 +75,9 @@ def rehearse(
         # Parts that do not fit on this table are no reason to lose the training.
         rehearsal.obstacle = str(error)
     for name, part in bundle.parts.items():
-        own = [each for each in rehearsal.attempts if each.part == name and each.tries]
+        # A part that did not seat counts with an endless error.
+        own = [a for a in rehearsal.attempts if a.part == name]
+        own = [each for each in own if each.tries or each.failure == "not_seated"]
         if own and (pockets := [slot for slot in slots_of(config).values() if slot.part == name]):
             rehearsal.fits[name] = _fit(config, part, pockets, own)
     return rehearsal

@@ -30,6 +30,15 @@ def check_cell(config: CellConfig, names: Collection[str]) -> None:
                 "Correct the name, or give both an entry."
             )
 
+    wanted = {slot.part for slot in slots_of(config).values()}.union(*config.jobs.values())
+    unused = {name.lower(): name for name in names if name not in wanted}
+    for name in wanted - {"", *names}:
+        if close := difflib.get_close_matches(name.lower(), unused, 1, 0.8):
+            raise UserError(
+                f"The cell file has a slot or a job for '{name}', but the part is called "
+                f"'{unused[close[0]]}'. Correct the name, or give both a place."
+            )
+
     _check_postures(config.arm)
     region, camera = config.pick_region, config.camera
     corners = np.array(list(itertools.product(region.x, region.y, [config.table.height])))

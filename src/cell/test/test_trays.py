@@ -9,10 +9,12 @@ import pytest
 
 from cell.bench.judge import seating
 from cell.resources import config_path
-from cell.suitability import check_trays
+from cell.suitability import check_cell, check_trays
 from cell_core.bundle import load_bundle
-from cell_core.config import Pose, Target, load_config
+from cell_core.config import PartConfig, Pose, Target, load_config
 from cell_core.errors import Code, Failure, UserError
+from cell_core.moves import Move
+from cell_core.parts import POINTING_DOWN
 from cell_core.poses import invert, planar, yaw_of
 from cell_core.sightings import Placement, Sighting, Stranger
 from cell_core.slots import slots_of
@@ -240,6 +242,57 @@ def test_a_restart_takes_a_part_on_its_way_to_have_arrived(make_cell, tmp_path):
         cell.restart()
 
 
+def test_fingers_that_stay_shut_on_a_wide_part_have_not_let_go(make_cell):
+    cell = make_cell(("fork", UP, 0.45, -0.15, 1))
+
+    def jam(phase):
+        if phase == "withdrawing":
+            wide = cell.motion.gap() + 0.0015
+            cell.motion.gap = lambda: wide
+            cell.motion.grip = lambda *_: wide
+
+    cell.on_phase = jam
+    assert cell.refusal("fork").code == Code.GRIPPER_FAULT
+    assert not cell.picker.targets.occupants
+
+
+def test_after_a_restart_a_held_part_is_felt_with_its_own_force(make_cell):
+    config = JOB.model_copy(update={"parts": {"link": PartConfig(force=3)}})
+    cell = make_cell(config=config)
+    grip, forces = cell.motion.grip, []
+    cell.motion.grip = lambda gap, width, force: forces.append(force) or 0.032
+    grip(0.032)
+    assert cell.refusal().code == Code.HOLDING
+    assert forces == [JOB.tool.force]
+
+
+def test_empty_fingers_leave_a_pocket_after_a_restart(make_cell):
+    cell = make_cell()
+    inside = slots_of(JOB)["tray/1"].frame @ planar(0, 0, 0.002, 0) @ POINTING_DOWN
+    cell.motion.grip(0)
+    cell.motion.move(Move(inside, approach=0.03, contacts=("tray",)))
+    assert cell.refusal().code == Code.NONE_SEEN
+    assert JOB.arm.is_at_view(cell.motion.joints())
+
+
+def test_a_part_that_is_lost_in_a_regrasp_is_no_cleared_table(make_cell):
+    cell = make_cell(("fork", SIDE, 0.45, -0.15, 1))
+    cell.on_phase = lambda phase: (
+        cell.phases[-2:] == ["withdrawing", "looking"]
+        and (cell.world.move_part(0, planar(0.8, -0.5, 0.02, 0)))
+    )
+    with pytest.raises(Failure, match="is not seen there") as caught:
+        cell.picker.clear_table(print, 1)
+    assert caught.value.code == Code.DROPPED
+
+
+def test_a_part_with_no_pocket_is_not_told_that_the_tray_is_full(make_cell):
+    cell = make_cell(config=with_tray(slots=JOB.targets["tray"].slots[:1]))
+    assert cell.refusal("fork").code == Code.UNKNOWN_TARGET
+    with pytest.raises(UserError, match="the part is called 'Housing'"):
+        check_cell(JOB, ["Housing", "fork", "link"])
+
+
 def test_the_pockets_have_the_clearance_that_they_were_drawn_with(machined):
     for slot in slots_of(JOB).values():
         assert clearance(JOB, slot, machined.parts[slot.part]) == pytest.approx(0.0005, abs=2e-5)
@@ -251,6 +304,7 @@ def test_the_pockets_have_the_clearance_that_they_were_drawn_with(machined):
         (Pose(xyz=(0.046, 0.04, 0.005)), "reach into the tray"),
         (Pose(xyz=(0.045, 0.04, 0.004)), "reach into the tray"),
         (Pose(xyz=(0.045, 0.04, 0.006)), "hang in the air"),
+        (Pose(xyz=(0.045, -0.2, 0.005)), "lie in pick_region"),
         (Pose(xyz=(45, 40, 5)), "hang in the air"),
         (Pose(xyz=(0.045, 0.04, 0.005), rpy=(0.3, 0, 0)), r"rests with .*\[0, 0, 1\]"),
     ],

@@ -76,7 +76,6 @@ def test_a_mesh_is_found_beside_the_cell_file(tmp_path):
         ("{pin: box}", "{pin: bin}", "jobs.1.pin is 'bin'; choose from box"),
         ("{pin: box}", "{peg: box}", "no slots for 'peg'"),
         ("{1: ", "{0: ", "jobs.0"),
-        ("0.4, 0.2, 0", "0.4, -0.1, 0", "lies in pick_region"),
         ("slots:", "slot:", "targets.box: unknown key 'slot'; did you mean 'slots'"),
     ],
 )

@@ -21,11 +21,14 @@ LEVELS = 8
 def check_pocket(config: CellConfig, slot: Slot, part: Part) -> None:
     where = f"In '{slot.name}', '{part.name}'"
     advice = "Check the slot's first and pitch, which are metres in the frame of the tray's mesh."
+    x, y, z = slot.seat(part, slot.poses(part)[0])[:3, 3]
+    if config.pick_region.contains(x, y):
+        raise UserError(f"{where} would lie in pick_region, and be picked again. Move either.")
     tray, solid = _seated(config, slot, part)
     if _clearance(tray, solid) <= 0:
         raise UserError(f"{where} would reach into the tray. {advice}")
     floor = _outline(beyond(tray, UP, -FLUSH))
-    on_table = abs(slot.seat(part, slot.poses(part)[0])[2, 3] - config.table.height) < FLUSH
+    on_table = abs(z - config.table.height) < FLUSH
     if not (on_table or floor.intersects(_outline(beyond(solid, -UP, -FLUSH)))):
         raise UserError(f"{where} would hang in the air. {advice}")
 

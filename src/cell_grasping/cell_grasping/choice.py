@@ -129,7 +129,9 @@ class GraspChooser:
         pose = self._parts[name].resting_poses[resting_pose]
         if not pose.grasps:
             reason = pose.no_grasp_reason
-            raise Failure(Code.NO_GRASP, f"'{name}' cannot be held as it lies. {reason}")
+            raise Failure(
+                Code.NO_GRASP, f"'{name}' cannot be held in resting pose {resting_pose}. {reason}"
+            )
         return pose
 
     def _choose(

@@ -43,7 +43,8 @@ class Handler:
         self._empty_gap = EMPTY_GAP + 2 * config.tool.resolution
 
         table = config.table.height
-        floor = max([table, *(mesh.vertices[:, 2].max() for mesh in tray_meshes(config).values())])
+        self._trays = tray_meshes(config)
+        floor = max([table, *(mesh.vertices[:, 2].max() for mesh in self._trays.values())])
         tops = [floor + pose.height for part in parts.values() for pose in part.resting_poses]
         self._highest_expected = max(table + config.perception.stranger_height, *tops)
         self.tallest_seen = 0.0
@@ -110,7 +111,10 @@ class Handler:
         self._announce("withdrawing")
         if not transfer.way.slot:
             self._targets.expect()
-        self._let_go(transfer.way.gaps.release)
+        gaps, stroke = transfer.way.gaps, self._config.tool.stroke
+        # A part that is wider than its model needs the fingers to open as much further.
+        excess = np.fmax(self._gripper.gap() - gaps.width, 0.0)
+        self._let_go(float(min(gaps.release + excess, stroke)))
         self._arm.move(transfer.leave)
         self._way_out = None
 
@@ -139,13 +143,17 @@ class Handler:
         if not self._config.arm.is_at_view(self._arm.joints()):
             self._announce("withdrawing")
             move = self._way_out or Move(self._view)
-            self._arm.move(replace(move, retreat=self._retreat_to(0.0)))
+            # Wherever the fingers are in a tray, the way out is the way that they came.
+            contacts = (*move.contacts, *self._trays)
+            self._arm.move(replace(move, retreat=self._retreat_to(0.0), contacts=contacts))
         self._way_out = None
 
     def release(self) -> None:
         """Part the fingers a little, wherever they are. The arm stays still."""
-        tool = self._config.tool
-        self._let_go(float(np.fmin(self._gripper.gap() + 2 * tool.clearance, tool.stroke)))
+        tool, way = self._config.tool, self.carrying.way if self.carrying else None
+        in_pocket = way and way.slot and way.slot.is_pocket
+        travel = way.gaps.release - way.gaps.width if way and in_pocket else 2 * tool.clearance
+        self._let_go(float(np.fmin(self._gripper.gap() + travel, tool.stroke)))
 
     def _hover(self, transfer: Transfer) -> NoReturn:
         reach = transfer.reach
@@ -173,13 +181,24 @@ class Handler:
         # anything else that it met.
         config, held = self._config, self.carrying
         width = held.way.gaps.width if held and config.tool.opens_fully else 0.0
-        # What is not known may be the most delicate part.
-        force = min(map(config.grip_force, [held.placement.part] if held else self._parts))
+        force = config.grip_force(held.placement.part) if held else self._force_for(before)
         gap = self._gripper.grip(0, width, force)
         if math.isnan(gap) and not math.isnan(before):
             self._let_go(before)  # They cannot tell, but they were open.
             return 0.0
         return gap
+
+    def _force_for(self, gap: float) -> float:
+        """For fingers that may hold any part: too much harms one, and too little drops another."""
+        forces = {
+            self._config.grip_force(name)
+            for name, part in self._parts.items()
+            for pose in part.resting_poses
+            if any(self._is_near(gap, grasp.width) for grasp in pose.grasps)
+        }
+        if len(forces) > 1:
+            raise Failure(Code.HOLDING, f"The gripper may hold something: {TAKE_IT_OUT}.")
+        return min(forces or map(self._config.grip_force, self._parts))
 
     def _retreat_to(self, height: float) -> float:
         """What takes the tips this far above anything, where the last look may no longer hold."""
@@ -191,14 +210,21 @@ class Handler:
     def _let_go(self, opening: float) -> None:
         if self._config.tool.opens_fully:
             opening = self._config.tool.stroke
+        holding = self._gripper.gap() if self.carrying else math.nan
+
+        def has_opened(gap: float) -> bool:
+            """In a pocket the fingers open by less than twice the tolerance."""
+            stuck = opening > holding + self._empty_gap and gap < (holding + opening) / 2
+            return self._is_near(gap, opening) and not stuck
+
         try:
             gap = self._gripper.grip(opening)
         except Failure:
             # A stop may have come before the command or after it. The fingers tell which.
-            if self._is_near(self._gripper.gap(), opening):
+            if has_opened(self._gripper.gap()):
                 self._note_empty()
             raise
-        if not self._is_near(gap, opening):
+        if not has_opened(gap):
             raise Failure(
                 Code.GRIPPER_FAULT,
                 f"The fingers stopped at {gap * 1000:.1f} mm instead of {opening * 1000:.1f} mm.",

@@ -1,10 +1,8 @@
 """The pick-and-place sequence, written once for ROS and for one process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
@@ -21,6 +19,8 @@ from cell_grasping.transfer import Transfer
 # Another look or another grip may end these; the others would only repeat.
 WORTH_RETRYING = (Code.NONE_SEEN, Code.POOR_FIT, Code.MISSED, Code.NOT_SEATED)
 MAX_REGRASPS = 6
+MAX_STEPS = 3 * MAX_REGRASPS
+"""For all parts together, until one is placed."""
 MAX_GIVEN_UP = 3
 """Parts, after which the fault is more likely the cell's than theirs."""
 
@@ -133,7 +133,7 @@ class Picker:
 
     def _place(self, wish: Wish) -> Placed:
         self._arm.joints()  # Fails while a fault is latched.
-        start, tries, regrasps = self._clock.now(), 1, 0
+        start, tries = self._clock.now(), 1
         transfer = self._still_held(wish)
         steps: list[Transfer] = []  # Back onto the table: to turn a part, or for a second look.
         while True:
@@ -141,7 +141,8 @@ class Picker:
             try:
                 if not transfer:
                     transfer = self._look(wish, last_try)
-                    self._check_progress(transfer, regrasps)
+                    self._check_progress(transfer, steps)
+                    wish = replace(wish, set_down=None)
                     self._handler.pick_up(transfer, self._hovers)
                 verified = self._handler.carry(transfer)
             except Failure as failure:
@@ -149,21 +150,20 @@ class Picker:
                     raise
                 if last_try or failure.code == Code.WRONG_FACE:
                     raise (GivenUp(transfer.placement, failure) if transfer else failure) from None
+                if transfer and failure.code == Code.NOT_SEATED:
+                    wish = replace(wish, set_down=transfer.lying)
                 tries += 1
             else:
                 if slot := transfer.way.slot:
                     break
                 self._handler.set_down(transfer)
                 steps.append(transfer)
-                wish = replace(wish, first=np.array(transfer.seated.footprint.centroid.coords[0]))
+                wish = replace(wish, set_down=transfer.seated)
                 tries += transfer.placement.ambiguous
-                regrasps += not transfer.placement.ambiguous
             transfer = None
 
-        found = transfer.placement
-        seat = slot.seat(self._parts[found.part], found.resting_pose)
-        for step in reversed(steps):
-            found = step.before(found)
+        seat = slot.seat(self._parts[transfer.placement.part], transfer.placement.resting_pose)
+        found, regrasps = _origin(transfer.placement, steps)
         placed = Placed(found, slot, seat, tries, regrasps, self._clock.now() - start, verified)
         try:
             self._handler.set_down(transfer)
@@ -180,8 +180,9 @@ class Picker:
         self._handler.tallest_seen = max((each.height for each in sighting.strangers), default=0.0)
         return self._selector.select(sighting, wish, last_try)
 
-    def _check_progress(self, transfer: Transfer, regrasps: int) -> None:
-        if regrasps >= MAX_REGRASPS and not transfer.way.slot:
+    def _check_progress(self, transfer: Transfer, steps: Sequence[Transfer]) -> None:
+        _, regrasps = _origin(transfer.placement, steps)
+        if not transfer.way.slot and (regrasps >= MAX_REGRASPS or len(steps) >= MAX_STEPS):
             raise Failure(
                 Code.WRONG_FACE,
                 f"'{transfer.placement.part}' still lies on the wrong face after {regrasps} "
@@ -199,3 +200,13 @@ class Picker:
                     f"Ask for that first, or {TAKE_IT_OUT}.",
                 )
         return transfer
+
+
+def _origin(found: Placement, steps: Sequence[Transfer]) -> tuple[Placement, int]:
+    """Where a part lay before those steps that moved it, and how many were to turn it."""
+    regrasps = 0
+    for step in reversed(steps):
+        earlier = step.before(found)
+        regrasps += earlier is not found and not step.placement.ambiguous
+        found = earlier
+    return found, regrasps

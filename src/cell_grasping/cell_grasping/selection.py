@@ -52,8 +52,8 @@ class Leftover:
 class Wish:
     targets: Mapping[str, str]
     """For each part that is wanted; empty for its default."""
-    first: Floats | None = None
-    """The position of a part to take before the others."""
+    set_down: Solid | None = None
+    """A part that the arm has just put on the table. It must be there, and is taken first."""
     given_up: Sequence[Leftover] = ()
     halted: bool = False
     """Whether to try no further part, and only report."""
@@ -83,8 +83,14 @@ class Selector:
 
         def precedence(found: Placement) -> tuple[bool, float]:
             """Taking the tallest first makes room for the gripper's body above the rest."""
-            return wish.first is None or not _lies_at(found, wish.first), -solids[found].top
+            return not is_the_one(found, wish.set_down), -solids[found].top
 
+        if wish.set_down and not any(is_the_one(found, wish.set_down) for found in sighting.parts):
+            x, y = wish.set_down.footprint.centroid.coords[0]
+            raise Failure(
+                Code.DROPPED if last_try else Code.NONE_SEEN,
+                f"The part that was set down at x {x:.3f}, y {y:.3f} is not seen there. Find it.",
+            )
         leftovers = []
         for found in sorted(sighting.parts, key=precedence):
             position = found.world_from_rest[:3, 3]
@@ -157,6 +163,12 @@ class Selector:
         inner = solid.footprint.buffer(-self._config.grasping.margin)
         if shapely.intersects(inner, bodies).any():
             raise Failure(Code.BLOCKED, f"Something lies on or under '{found.part}'.")
+
+
+def is_the_one(found: Placement, set_down: Solid | None) -> bool:
+    """It may have toppled."""
+    at = shapely.Point(found.world_from_rest[:2, 3])
+    return set_down is not None and bool(set_down.footprint.distance(at) < SAME_PLACE)
 
 
 def _lies_at(found: Placement, position: Floats) -> bool:

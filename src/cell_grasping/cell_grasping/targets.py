@@ -24,6 +24,8 @@ class Targets:
         parts = self._config.parts
         if target := target or parts.get(part, PartConfig()).target or "":
             return self.free_slots(target, part)[0]
+        if not any(slot.takes(part) for slot in self.slots.values()):
+            raise Failure(Code.UNKNOWN_TARGET, f"No target of the cell file takes '{part}'.")
         reserved = {settings.target for settings in parts.values()}
         for slot in self.slots.values():
             allowed = slot.takes(part) and (slot.is_pocket or slot.name not in reserved)

@@ -23,6 +23,8 @@ PROBE_BEYOND = 0.002
 """Below a pocket's floor, where the arm gives up feeling for it."""
 PROBE_ABOVE = 0.002
 """Above a pocket's rim, where the arm begins to."""
+RIM_REACH = 0.01
+"""What of a tray lies this near a seated part counts as its pocket's rim."""
 PICKED = "the part"
 
 
@@ -55,6 +57,7 @@ class Transfer:
     placement: Placement
     way: Way
     others: Sequence[Solid]
+    lying: Solid
     seated: Solid
     reach: Move
     lift: tuple[Move, ...]
@@ -113,7 +116,8 @@ class Transfers:
         rim, probe, above = seated.bottom, 0.0, RELEASE_HEIGHT
         if slot and slot.is_pocket:
             rim = max(rim, self._room.tray_top(target))
-            mouth = max(seated.bottom, self._room.tray_height(target, seated.footprint))
+            around = seated.footprint.buffer(RIM_REACH, 2)
+            mouth = max(seated.bottom, self._room.tray_height(target, around))
             probe, above = PROBE_BEYOND + mouth - seated.bottom + PROBE_ABOVE, -PROBE_BEYOND
         carry = Move(
             planar(0, 0, above, 0) @ place,
@@ -143,7 +147,7 @@ class Transfers:
             seen=(*seen, seated.block(self._margin)),
             contacts=(seated.name, target, *beside),
         )
-        return Transfer(found, way, others, seated, reach, lift, carry, leave)
+        return Transfer(found, way, others, lying, seated, reach, lift, carry, leave)
 
     def back(self, part: Part, transfer: Transfer) -> Transfer:
         """From its slot to where the part was picked up, still held."""

@@ -12,7 +12,7 @@ from cell_core.config.camera import CameraConfig
 from cell_core.config.parts import PartConfig
 from cell_core.config.plc import PlcConfig
 from cell_core.config.space import Area, Obstacle, Table, Workspace
-from cell_core.config.targets import AnyTarget, Tray
+from cell_core.config.targets import AnyTarget, Target, Tray
 from cell_core.config.tool import ToolConfig
 from cell_core.documents import FileName, Section, read_yaml
 from cell_core.errors import UserError
@@ -126,7 +126,7 @@ class CellConfig(Section):
         for name, target in self.targets.items():
             if "/" in name:
                 raise ValueError(f"target '{name}': a / would be taken for the number of a slot")
-            if any(self.pick_region.contains(x, y) for x, y in target.places):
+            if isinstance(target, Target) and self.pick_region.contains(target.x, target.y):
                 raise ValueError(
                     f"target '{name}' lies in pick_region, so its part would be picked again"
                 )
