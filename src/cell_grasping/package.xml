@@ -10,7 +10,9 @@
   <exec_depend>cell_geometry</exec_depend>
   <exec_depend>cell_interfaces</exec_depend>
   <exec_depend>cell_ros</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-shapely</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
