@@ -10,6 +10,7 @@ import pytest
 PACKAGES = sorted(path.parent for path in Path(__file__).parents[1].glob("src/*/setup.py"))
 KEYS = {
     "PIL": "python3-pil",
+    "aiohttp": "python3-aiohttp",
     "cv2": "python3-opencv",
     "jinja2": "python3-jinja2",
     "lxml": "python3-lxml",
@@ -17,6 +18,7 @@ KEYS = {
     "moveit": "moveit_py",
     "networkx": "python3-networkx",
     "numpy": "python3-numpy",
+    "psutil": "python3-psutil",
     "pydantic": "python3-pydantic",
     "scipy": "python3-scipy",
     "shapely": "python3-shapely",

@@ -13,7 +13,7 @@ from sensor_msgs.msg import JointState
 
 from cell.remote import RemoteCell
 from cell.resources import DEFAULT_CONFIG
-from cell_console.signals import Fault
+from cell_console.plc.signals import Fault
 from cell_core.errors import Code
 from cell_ros import qos, topics
 from cell_ros.calls import wait_until

@@ -9,5 +9,10 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/cell_console"]),
         ("share/cell_console", ["package.xml"]),
     ],
-    entry_points={"console_scripts": ["plc = cell_console.node:main"]},
+    entry_points={
+        "console_scripts": [
+            "console = cell_console.web.node:main",
+            "plc = cell_console.plc.node:main",
+        ]
+    },
 )

@@ -2,9 +2,9 @@
 
 import pytest
 
-from cell_console.handshake import STOP, Command, Handshake, Outcome
-from cell_console.knowledge import FRESH, SILENT, Reading
-from cell_console.signals import FRESH_TRAY, RESET, START, TRAY_PRESENT, Fault, Inputs
+from cell_console.plc.handshake import STOP, Command, Handshake, Outcome
+from cell_console.plc.knowledge import FRESH, SILENT, Reading
+from cell_console.plc.signals import FRESH_TRAY, RESET, START, TRAY_PRESENT, Fault, Inputs
 from cell_core.errors import Code
 
 CYCLE, TIMEOUT = 0.1, 1.0

@@ -8,8 +8,8 @@ import pytest
 from pymodbus.client import ModbusTcpClient
 from pymodbus.constants import ExcCodes
 
-from cell_console.server import Server
-from cell_console.signals import FRESH_TRAY, RESET, START, TRAY_PRESENT, Inputs, Outputs
+from cell_console.plc.server import Server
+from cell_console.plc.signals import FRESH_TRAY, RESET, START, TRAY_PRESENT, Inputs, Outputs
 from cell_core.config.plc import PlcConfig
 from cell_core.errors import UserError
 

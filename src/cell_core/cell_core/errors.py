@@ -41,6 +41,11 @@ class Code(IntEnum):
     WRONG_FACE = 28
     UNKNOWN_JOB = 29
     NOT_IN_JOB = 30
+    INTERRUPTED = 31
+    NOT_RECORDED = 32
+    BAD_BUNDLE = 33
+    UNCONFIRMED = 34
+    TOO_MANY = 35
 
 
 class Failure(Exception):

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from rclpy.clock import Clock, ClockType
 
-from cell_console.cell_adapter import ANSWER_TIMEOUT, RemoteCell
-from cell_console.handshake import Handshake
-from cell_console.server import Server
+from cell_console.plc.cell_adapter import ANSWER_TIMEOUT, RemoteCell
+from cell_console.plc.handshake import Handshake
+from cell_console.plc.server import Server
 from cell_core.errors import Failure, UserError
 from cell_ros.calls import wait_until
 from cell_ros.runtime import CellNode, run

@@ -13,7 +13,7 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from cell_console.signals import INPUTS, OUTPUTS, WORD, Inputs, Outputs, decode, encode
+from cell_console.plc.signals import INPUTS, OUTPUTS, WORD, Inputs, Outputs, decode, encode
 from cell_core.config.plc import PlcConfig
 from cell_core.errors import UserError
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from cell_console.knowledge import Knowledge, Reading
-from cell_console.signals import FRESH_TRAY, RESET, START, TRAY_PRESENT, Fault, Inputs, Outputs
+from cell_console.plc.knowledge import Knowledge, Reading
+from cell_console.plc.signals import FRESH_TRAY, RESET, START, TRAY_PRESENT, Fault, Inputs, Outputs
 from cell_core.errors import Code
 
 STOP = "stop"

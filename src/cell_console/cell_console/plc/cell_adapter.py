@@ -10,9 +10,9 @@ from functools import partial
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from std_srvs.srv import Trigger
 
-from cell_console.handshake import STOP, Command, Handshake, Outcome
-from cell_console.knowledge import Reading
-from cell_console.signals import FRESH_TRAY, RESET, START
+from cell_console.plc.handshake import STOP, Command, Handshake, Outcome
+from cell_console.plc.knowledge import Reading
+from cell_console.plc.signals import FRESH_TRAY, RESET, START
 from cell_core.errors import Code, Failure
 from cell_interfaces.action import ClearTable
 from cell_interfaces.msg import State
