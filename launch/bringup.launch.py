@@ -2,9 +2,10 @@
 
 import atexit
 import shlex
-import shutil
 import sys
 import tempfile
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -12,6 +13,7 @@ from launch.actions import (
     DeclareLaunchArgument,
     GroupAction,
     IncludeLaunchDescription,
+    LogInfo,
     OpaqueFunction,
     RegisterEventHandler,
     SetEnvironmentVariable,
@@ -26,9 +28,12 @@ from cell.bringup import read_arguments
 from cell.claims import claim_drivers, claim_namespace
 from cell.environment import cell_variables
 from cell.graph import node_variables, nodes
+from cell.housekeeping import with_records
+from cell.restarts import Restarts, announcement
 from cell.vendors import escort
 from cell.vendors.drivers import drivers
 from cell.vendors.specs import Include
+from cell_core.errors import Failure, UserError
 from cell_ros.runtime import EXIT_DEADLINE
 
 
@@ -42,23 +47,36 @@ def generate_launch_description():
 
 def _start(context):
     bringup = read_arguments(**{name: context.launch_configurations[name] for name in ARGUMENTS})
-    folder = tempfile.mkdtemp(prefix="cell-drivers-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    # The nodes still use the folders while they shut down.
+    folders = ExitStack()
+    atexit.register(folders.close)
+    folder = folders.enter_context(tempfile.TemporaryDirectory(prefix="cell-drivers-"))
     vendors = drivers(bringup, Path(folder))
-    claims = [claim_namespace(bringup.namespace), *([claim_drivers()] if vendors else [])]
-
-    def release(*_):
-        for claim in claims:
-            claim.close()
-
+    with ExitStack() as claiming:
+        claiming.enter_context(claim_namespace(bringup.namespace))
+        if vendors:
+            claiming.enter_context(claim_drivers())
+        bringup = with_records(bringup, claiming, folders)
+        claims = claiming.pop_all()
+    restarts = Restarts()
     return [
-        RegisterEventHandler(OnShutdown(on_shutdown=release)),
+        RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claims.close())),
         *(_vendor(spec) for spec in vendors),
-        *(_node(spec, bringup.namespace) for spec in nodes(bringup)),
+        *(_node(spec, bringup.namespace, restarts) for spec in nodes(bringup)),
     ]
 
 
-def _node(spec, namespace):
+def _node(spec, namespace, restarts):
+    def restart(event, context):
+        if context.is_shutdown:
+            return None
+        try:
+            successor = restarts.successor(spec, event.returncode, time.monotonic())
+        except (Failure, UserError) as error:
+            return [LogInfo(msg=str(error)), Shutdown(reason=str(error))]
+        news = LogInfo(msg=announcement(spec, event.returncode))
+        return [news, _node(successor, namespace, restarts)]
+
     # Without a stated type, launch would read a path as YAML.
     parameters = {
         name: ParameterValue(value, value_type=type(value))
@@ -73,7 +91,7 @@ def _node(spec, namespace):
         additional_env=node_variables(),
         output="screen",
         sigterm_timeout=str(EXIT_DEADLINE),
-        on_exit=_shut_down,
+        on_exit=restart,
     )
 
 
@@ -98,8 +116,3 @@ def _vendor(spec):
     }
     # A maker's launch file would take any argument of ours that has the name of one of its own.
     return GroupAction([*variables, action], forwarding=False, launch_configurations=escorted)
-
-
-def _shut_down(event, context):
-    """A cell that lacks a node is stopped as a whole."""
-    return None if context.is_shutdown else Shutdown(reason=f"{event.process_name} exited")

@@ -22,7 +22,9 @@ def test_a_second_cell_has_no_global_topic(simulated_cell):
     client = simulated_cell.client
     wait_until(lambda: client.count_publishers("/line/two/clock"), 30, "No private clock.")
     topics = {name for name, _ in client.get_topic_names_and_types()}
-    assert {name for name in topics if not name.startswith("/line/two/")} <= {"/parameter_events"}
+    # Each message on these two names its node in full.
+    shared = {"/parameter_events", "/diagnostics"}
+    assert {name for name in topics if not name.startswith("/line/two/")} <= shared
 
 
 @pytest.mark.parametrize("folder", [".", "docs"], ids=["beside the script cell", "elsewhere"])

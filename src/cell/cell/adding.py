@@ -10,13 +10,13 @@ from cell.analysing import MAX_PARTS, part_names
 from cell.commands import progress
 from cell.revising import Pin, pins, with_pins_of
 from cell.stages import checking, draw_and_train, favouring, progress_bar, resumable
-from cell.suitability import check_bundle, check_cell
 from cell.teaching import Order, analyse, begin, closing_seconds, publish, rehearse_draft
 from cell_core.bundle import MANIFEST, Bundle, load_bundle
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
 from cell_core.parts import Part
 from cell_geometry.cad.refit import fit_to_tool
+from cell_geometry.suitability import check_bundle, check_cell
 from cell_teach.adaptation.album import Album
 from cell_teach.adaptation.handing_on import hand_on
 from cell_teach.course import Course

@@ -6,16 +6,23 @@ from cell_core.errors import UserError
 from cell_ros.topics import DEFAULT_NAMESPACE
 
 FIRST_SPEED = 0.1
+CONSOLE_PORT = 8080
 
 ARGUMENTS = {
     "parts": ("", "A bundle from `cell teach`; if empty, the cell file's or the demo parts."),
     "config": ("", "A cell file, or a shipped one's name; the robot's, or fixed_camera, if empty."),
     "calibration": ("", "The file that `cell calibrate` made. A real arm picks only with one."),
-    "occupancy": (
+    "records": (
         "",
-        "The file that keeps which targets are occupied. If empty: one in your state folder with "
-        "a real arm, and none without.",
+        "The folder for the pick log and for which targets are occupied. If empty: one in your "
+        "state folder with a real arm, and a temporary one without.",
     ),
+    "console": (
+        "",
+        "ADDRESS:PORT of the operator's page, or off. If empty: this computer alone, on port "
+        f"{CONSOLE_PORT} or the next free one.",
+    ),
+    "console_token": ("", "A file with the page's token. Any address but loopback needs one."),
     "robot": ("", "The arm's model, such as ur5e or fr3; the cell file's if empty."),
     "robot_ip": ("", "The address of a real arm. Without it, no real arm moves."),
     "mock": ("false", "Run the vendor's driver on its mock hardware, not the simulator."),

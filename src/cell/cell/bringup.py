@@ -10,12 +10,12 @@ from typing import Literal
 
 from cell.arguments import ARGUMENTS, FIRST_SPEED, read_namespace
 from cell.resources import DEMO_BUNDLE, config_for, config_path
-from cell.suitability import check_bundle
 from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
 from cell_core.config import CellConfig, Mode, Tray, read_mode
 from cell_core.errors import UserError
 from cell_core.files import check_place, expanded
+from cell_geometry.suitability import check_bundle
 from cell_motion.moveit import installation as moveit
 from cell_sim.gazebo.installation import check_gazebo
 
@@ -35,7 +35,10 @@ class Bringup:
     parts: Path
     config: Path
     calibration: Path | None
-    occupancy: Path | None
+    records: Path | None
+    """None for a temporary folder, which `cell.housekeeping` makes."""
+    console: str
+    console_token: Path | None
     drivers: Drivers
     robot_ip: str
     camera: str
@@ -80,7 +83,9 @@ def read_arguments(**given: object) -> Bringup:
         parts=parts,
         config=config,
         calibration=calibration,
-        occupancy=_occupancy(text, drivers),
+        records=_records(text, drivers),
+        console=text["console"],
+        console_token=_absolute(text["console_token"]) if text["console_token"] else None,
         drivers=drivers,
         robot_ip=text["robot_ip"],
         camera=_camera(text["camera"], drivers),
@@ -132,13 +137,20 @@ def _drivers(text: Mapping[str, str]) -> Drivers:
     return "real"
 
 
-def _occupancy(text: Mapping[str, str], drivers: Drivers) -> Path | None:
+def default_records(namespace: str) -> Path:
+    """Of a real cell."""
+    return _absolute(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "cell" / namespace
+
+
+def _records(text: Mapping[str, str], drivers: Drivers) -> Path | None:
     """A simulated cell starts with empty targets, so by default it has nothing to remember."""
-    file = _output_file(text["occupancy"])
-    if file is None and drivers == "real":
-        folder = _absolute(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
-        file = folder / "cell" / read_namespace(text["namespace"]) / "occupancy.json"
-    return file
+    if text["records"]:
+        return _absolute(text["records"])
+    return default_records(read_namespace(text["namespace"])) if drivers == "real" else None
+
+
+def is_recording(camera: str) -> bool:
+    return Path(camera).is_absolute() and not Path(camera).is_char_device()
 
 
 def _camera(text: str, drivers: Drivers) -> str:
@@ -156,7 +168,7 @@ def _camera(text: str, drivers: Drivers) -> str:
             f"There is no camera or recording '{text}'. "
             f"Give {REALSENSE}, usb, {EXTERNAL}, a video device, a folder, a video or an MCAP bag."
         )
-    if drivers == "real" and not path.is_char_device():
+    if drivers == "real" and is_recording(str(path)):
         raise UserError(f"A real arm must not pick from a recording ({path}). Use mock:=true.")
     return str(path)
 

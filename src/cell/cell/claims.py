@@ -9,6 +9,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from cell_core.errors import UserError
 
@@ -37,6 +38,13 @@ def claim_drivers() -> socket.socket:
             f"A cell with a maker's driver is already running on ROS domain {domain}. "
             "Stop it, or set another ROS_DOMAIN_ID."
         )
+    return claim
+
+
+def claim_records(folder: Path) -> socket.socket:
+    claim = _claim(f"records:{folder}")
+    if claim is None:
+        raise UserError(f"A running cell keeps its records in {folder}. Choose another folder.")
     return claim
 
 

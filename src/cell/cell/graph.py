@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from cell.bringup import EXTERNAL, REALSENSE, SIMULATED, Bringup
+from cell.bringup import EXTERNAL, REALSENSE, SIMULATED, Bringup, is_recording
 from cell.environment import cell_variables
 from cell_ros.topics import DEFAULT_NAMESPACE
 
 GLOBAL_TOPICS = ("clock", "tf", "tf_static")
+HOLD_A_BUNDLE = ("detection", "orientation", "matching", "localization")
+"""Besides grasping, which leads them through a changeover."""
 
 Parameter = str | int | float | bool
 
@@ -23,12 +25,14 @@ class NodeSpec:
 def nodes(bringup: Bringup) -> list[NodeSpec]:
     """The cell's own. `cell.vendors` lists what the makers' packages add."""
     simulated = bringup.drivers == "simulated"
+    replayed = is_recording(bringup.camera)
     moved = {f"/{t}": global_topic(t, bringup.namespace, bringup.drivers) for t in GLOBAL_TOPICS}
     remappings = [(usual, own) for usual, own in moved.items() if usual != own]
     shared = {
         "parts": str(bringup.parts),
         "config": str(bringup.config),
         "calibration": str(bringup.calibration or ""),
+        "records": str(bringup.records or ""),
         "mode": bringup.mode,
         "drivers": bringup.drivers,
     }
@@ -41,21 +45,13 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
         node("cell_detection", "detection"),
         node("cell_orientation", "orientation"),
         node("cell_matching", "matching"),
-        node("cell_localization", "localization", use_sim_time=simulated),
+        node("cell_localization", "localization", use_sim_time=simulated, replayed=replayed),
         node(
             "cell_motion",
             "motion",
             use_sim_time=simulated,
             planner=bringup.planner,
             speed=bringup.speed,
-        ),
-        node(
-            "cell_grasping",
-            "grasping",
-            use_sim_time=simulated,
-            hover=bringup.hover,
-            step=bringup.step,
-            occupancy=str(bringup.occupancy or ""),
         ),
     ]
     if bringup.camera not in (SIMULATED, REALSENSE, EXTERNAL):
@@ -75,6 +71,16 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             truth=str(bringup.truth or ""),
         )
         specs.insert(0, simulator)
+    specs.append(
+        node(
+            "cell_grasping",
+            "grasping",
+            use_sim_time=simulated,
+            hover=bringup.hover,
+            step=bringup.step,
+            followers=" ".join(spec.name for spec in specs if spec.name in HOLD_A_BUNDLE),
+        )
+    )
     if bringup.cell.plc:
         specs.append(node("cell_console", "plc", peers=" ".join(spec.name for spec in specs)))
     return specs

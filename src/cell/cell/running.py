@@ -9,7 +9,7 @@ from cell.environment import CONFIG_FOLDER
 from cell.remote import FIND_TIMEOUT, no_cell
 from cell_core.errors import Failure
 from cell_ros.calls import wait_until
-from cell_ros.client import watch_started
+from cell_ros.lives import watch_started
 
 OWN_CELL_FILE = (
     "Describe your table, obstacles and tool in a copy of it, and start the cell with "

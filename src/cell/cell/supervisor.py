@@ -7,8 +7,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from cell.bringup import Bringup
 from cell.children import Process, start_child
 from cell.claims import claim_namespace
 from cell.graph import NodeSpec, node_variables, nodes
-from cell_core.errors import Code, Failure, UserError
+from cell.housekeeping import with_records
+from cell.restarts import Restarts, announcement
+from cell_core.errors import Code, Failure
 from cell_ros.client import client_node, watch_ready
 from cell_ros.runtime import EXIT_DEADLINE
 
@@ -29,23 +31,29 @@ STOPS_FIRST = "motion"
 """It brakes the arm as it exits, for which it needs the drivers."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunningCell:
     client: Any
     """A spinning rclpy node in the cell's namespace."""
+    specs: dict[str, NodeSpec]
     processes: dict[str, Process]
+    restarts: Restarts = field(default_factory=Restarts)
 
     @property
     def exit_statuses(self) -> dict[str, int | None]:
         return {name: process.poll() for name, process in self.processes.items()}
 
     def check(self) -> None:
-        """Fail if a node has exited."""
+        """Start each node again that has exited, or fail if that is of no use.
+
+        A child ends with the thread that started it, so call this from the main thread.
+        """
         for name, status in self.exit_statuses.items():
-            if status == 2:
-                raise UserError(f"The {name} node refused its input, for the reason above.")
             if status is not None:
-                raise Failure(Code.INTERNAL, f"The {name} node exited with status {status}.")
+                spec = self.restarts.successor(self.specs[name], status, time.monotonic())
+                print(announcement(spec, status), file=sys.stderr, flush=True)
+                self.specs[name] = spec
+                self.processes[name] = _start(spec, self.client.get_namespace().lstrip("/"))
 
     def wait_until_ready(self) -> None:
         ready, deadline = watch_ready(self.client), time.monotonic() + START_TIMEOUT
@@ -61,22 +69,35 @@ class RunningCell:
 @contextmanager
 def supervise(bringup: Bringup) -> Iterator[RunningCell]:
     """The whole cell, ready to serve, for the length of a block in the main thread."""
-    with start_nodes(nodes(bringup), bringup.namespace) as cell:
+    with start_cell(bringup) as cell:
         cell.wait_until_ready()
         yield cell
 
 
 @contextmanager
+def start_cell(bringup: Bringup) -> Iterator[RunningCell]:
+    # The namespace first, so that a second start of the same cell is told what matters.
+    with claim_namespace(bringup.namespace), ExitStack() as held:
+        specs = nodes(with_records(bringup, held, held))
+        yield held.enter_context(_running(specs, bringup.namespace))
+
+
+@contextmanager
 def start_nodes(specs: Sequence[NodeSpec], namespace: str) -> Iterator[RunningCell]:
+    with claim_namespace(namespace), _running(specs, namespace) as cell:
+        yield cell
+
+
+@contextmanager
+def _running(specs: Sequence[NodeSpec], namespace: str) -> Iterator[RunningCell]:
     processes: dict[str, Process] = {}
-    with claim_namespace(namespace):
-        try:
-            for spec in specs:
-                processes[spec.name] = _start(spec, namespace)
-            with client_node(namespace) as client:
-                yield RunningCell(client, processes)
-        finally:
-            _stop(processes)
+    try:
+        for spec in specs:
+            processes[spec.name] = _start(spec, namespace)
+        with client_node(namespace) as client:
+            yield RunningCell(client, {spec.name: spec for spec in specs}, processes)
+    finally:
+        _stop(processes)
 
 
 def _start(spec: NodeSpec, namespace: str) -> Process:

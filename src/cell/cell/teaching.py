@@ -11,12 +11,12 @@ from cell.commands import progress
 from cell.rehearsal import Rehearsal, rehearse
 from cell.report import write_report
 from cell.stages import Stage, draw_and_train, progress_bar, resumable
-from cell.suitability import MAX_SCALE, check_cell
 from cell_core.bundle import MANIFEST, load_bundle, write_parts
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
 from cell_core.parts import Part
 from cell_geometry.cad.summary import as_text
+from cell_geometry.suitability import MAX_SCALE, check_cell
 from cell_geometry.vantage import Vantage, vantage_of
 from cell_teach.course import Course
 from cell_teach.draft import Draft, fingerprint

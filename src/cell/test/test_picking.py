@@ -17,6 +17,7 @@ from cell_core.poses import planar
 from cell_core.sightings import Stranger
 from cell_core.slots import slots_of
 from cell_grasping.picker import Picker
+from cell_grasping.watcher import Watcher
 
 BRACKET = ("bracket", 0.45, -0.15, 0.4)
 
@@ -168,12 +169,13 @@ def test_a_part_stopped_on_its_target_is_not_let_go_after_the_arm_is_jogged(
     cell = lay_out(BRACKET)
     stops = ["withdrawing"]
 
-    def announce(phase):
-        if phase in stops:
-            stops.clear()
-            cell.motion.stop()
+    class Stopper(Watcher):
+        def announce(self, phase):
+            if phase in stops:
+                stops.clear()
+                cell.motion.stop()
 
-    picker = Picker(config, bundle, cell, cell.motion, cell.motion, cell.clock, announce)
+    picker = Picker(config, bundle, cell, cell.motion, cell.motion, cell.clock, Stopper())
     assert code_of(picker.grasp) == Code.STOPPED
     cell.motion.reset()
     cell.motion.move(Move(np.array(config.arm.home), retreat=0.05, contacts=("a",)))

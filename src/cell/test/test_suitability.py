@@ -1,9 +1,9 @@
 import pytest
 
 from cell.resources import DEFAULT_CONFIG
-from cell.suitability import check_bundle
 from cell_core.config import load_config
 from cell_core.errors import UserError
+from cell_geometry.suitability import check_bundle
 
 
 def check(tmp_path, bundle, old, new):

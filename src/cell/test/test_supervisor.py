@@ -10,7 +10,7 @@ import pytest
 
 from cell.graph import NodeSpec
 from cell.supervisor import start_nodes
-from cell_core.errors import Failure, UserError
+from cell_core.errors import UserError
 from cell_ros.calls import wait_until
 
 NODE = f"""#!{sys.executable}
@@ -64,7 +64,7 @@ def test_a_node_that_refuses_its_input_ends_the_start(log):
         cell.wait_until_ready()
 
 
-def test_a_killed_node_is_reported_and_its_shared_memory_removed(log):
+def test_a_killed_node_is_started_again_and_its_shared_memory_removed(log):
     with start_nodes(specs(log), "cell") as cell:
         cell.wait_until_ready()
         victim = cell.processes["simulator"]
@@ -72,8 +72,9 @@ def test_a_killed_node_is_reported_and_its_shared_memory_removed(log):
         shared = [path for path in files if re.fullmatch(r"/dev/shm/fastrtps_[0-9a-f]+", path)]
         victim.kill()
         victim.wait()
-        with pytest.raises(Failure, match="simulator node exited with status -9"):
-            cell.check()
+        cell.check()
+        assert cell.exit_statuses == dict.fromkeys(NAMES)
+        assert cell.specs["simulator"].parameters["restarts"] == 1
     assert shared
     assert not any(map(os.path.exists, shared))
 

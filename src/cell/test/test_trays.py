@@ -9,7 +9,6 @@ import pytest
 
 from cell.bench.judge import seating
 from cell.resources import config_path
-from cell.suitability import check_cell, check_trays
 from cell_core.bundle import load_bundle
 from cell_core.config import PartConfig, Pose, Target, load_config
 from cell_core.errors import Code, Failure, UserError
@@ -21,6 +20,7 @@ from cell_core.slots import slots_of
 from cell_geometry.cad.for_targets import high_grasps, turns_for
 from cell_geometry.cad.refit import fit_to_tool
 from cell_geometry.pockets import clearance
+from cell_geometry.suitability import check_cell, check_trays
 from cell_grasping.picker import Picker
 from cell_grasping.selection import NothingToTake
 from cell_motion.arm import Motion
@@ -69,7 +69,7 @@ def moved_tray(x=0.0, z=0.0):
     return with_tray(touched=tuple((a + x, b, c + z) for a, b, c in JOB.targets["tray"].touched))
 
 
-class Cell:
+class Cell(Watcher):
     def __init__(self, bundle, parts, config, actual, occupancy):
         self.bundle, self.config, self.strangers, self.phases = bundle, config, (), []
         world = self.world = World(actual or config, bundle.parts)
@@ -90,7 +90,7 @@ class Cell:
     def restart(self):
         self.picker = Picker(
             *(self.config, self.bundle, self, self.motion, self.motion, self.drivers.clock),
-            self.announce,
+            self,
             occupancy=self.occupancy,
         )
 

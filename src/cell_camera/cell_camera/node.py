@@ -4,6 +4,7 @@ import threading
 import time
 
 from cell_camera.opening import open_source
+from cell_core.errors import Code, Failure
 from cell_ros.camera_outlet import CameraOutlet
 from cell_ros.clock import NodeClock
 from cell_ros.runtime import CellNode, run
@@ -47,7 +48,7 @@ class CameraNode(CellNode):
             self._closed.set()
 
     def _report(self, fault: str) -> None:
-        self.get_logger().error(fault, throttle_duration_sec=5)
+        self.complain(Failure(Code.STALE_CAMERA, fault))
 
 
 def main() -> None:

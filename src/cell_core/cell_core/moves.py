@@ -39,6 +39,8 @@ class Move:
     """What the fingers and the held part may touch, on the straight sections only."""
     probe: float = 0.0
     """The last so much of the approach is slow, and ends early where the tool meets something."""
+    pace: float = 1.0
+    """The most that it may use of the arm's limits, as a share. The cell's speed may be less."""
 
 
 @dataclass(frozen=True, eq=False)

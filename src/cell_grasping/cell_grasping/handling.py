@@ -1,7 +1,7 @@
 """Carrying out transfers with the arm and the gripper, and finishing one that a stop cut short."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NoReturn
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
-from cell_core.moves import Move
+from cell_core.moves import TABLE, Move
 from cell_core.parts import Part
 from cell_core.poses import planar
 from cell_core.protocols import Arm, Gripper
@@ -17,12 +17,17 @@ from cell_geometry.fixtures import tray_meshes
 from cell_grasping.choice import GraspChooser
 from cell_grasping.targets import Targets
 from cell_grasping.transfer import Transfer
+from cell_grasping.watcher import Watcher
 
 # Closed fingers further apart than this and two of the gripper's counts hold something. Metres.
 EMPTY_GAP = 0.0008
 LEAST_STEEPNESS = 0.5
 """Of the tool's axis, as the rise for each metre of retreat. No turn tilts it further."""
 TAKE_IT_OUT = "hold it and call release"
+BY_HAND = 0.25
+"""The share of the arm's limits for moves that an operator calls for."""
+MAX_RETREAT = 0.2
+"""Metres."""
 
 
 class Handler:
@@ -34,11 +39,12 @@ class Handler:
         targets: Targets,
         arm: Arm,
         gripper: Gripper,
-        announce: Callable[[str], None],
+        watcher: Watcher,
     ) -> None:
         self._config, self._parts, self._targets = config, parts, targets
         self._kinematics, self._transfers = chooser.kinematics, chooser.transfers
-        self._arm, self._gripper, self._announce = arm, gripper, announce
+        self._arm, self._gripper = arm, gripper
+        self._watcher, self._announce = watcher, watcher.announce
         self._view = np.array(config.arm.viewing_joints)
         self._empty_gap = EMPTY_GAP + 2 * config.tool.resolution
 
@@ -65,6 +71,7 @@ class Handler:
         self._arm.move(transfer.reach)
 
         self._announce("gripping")
+        self._watcher.holds(transfer)
         self._targets.expect(transfer.way.slot, transfer.seated)
         self.carrying, self._known_empty = transfer, False
         gap = self._gripper.grip(0, gaps.width, self._config.grip_force(transfer.placement.part))
@@ -142,11 +149,52 @@ class Handler:
         """With empty fingers, rise clear and return to the viewing joints from anywhere."""
         if not self._config.arm.is_at_view(self._arm.joints()):
             self._announce("withdrawing")
-            move = self._way_out or Move(self._view)
-            # Wherever the fingers are in a tray, the way out is the way that they came.
-            contacts = (*move.contacts, *self._trays)
-            self._arm.move(replace(move, retreat=self._retreat_to(0.0), contacts=contacts))
+            self._arm.move(self._leaving())
         self._way_out = None
+
+    def home(self) -> None:
+        """Rise clear and go home slowly. A part that a stop left in the fingers stays there."""
+        self._arm.joints()  # Fails while a fault is latched.
+        home, held = np.array(self._config.arm.home), self.still_held()
+        self._announce("withdrawing")
+        move = replace(held.carry, approach=0, probe=0) if held else self._leaving()
+        self._arm.move(replace(move, goal=home, pace=BY_HAND))
+        self._way_out = None
+
+    def retreat(self, distance: float, confirmed: bool) -> None:
+        """Slowly back along the tool's axis. The fingers stay as they are."""
+        if not 0.001 <= distance <= MAX_RETREAT:
+            raise Failure(
+                Code.BAD_REQUEST, f"The distance is {distance:g} m; use 0.001 to {MAX_RETREAT:g} m."
+            )
+        tool = self._kinematics.tool_pose(self._arm.joints())
+        if tool[2, 2] > 0:
+            raise Failure(Code.UNSAFE, "The tool points up, so this would lower it. Jog the arm.")
+        move = Move(
+            tool @ planar(0, 0, -distance, 0),
+            retreat=distance,
+            gap=float(np.fmin(self._gripper.gap(), self._config.tool.stroke)),
+            held=self.carrying.carry.held if self.carrying else None,
+            contacts=(TABLE, *self._config.targets),
+            pace=BY_HAND,
+        )
+        self._arm.check([move])
+        if not confirmed:
+            tilt = math.degrees(math.acos(min(-tool[2, 2], 1)))
+            raise Failure(
+                Code.UNCONFIRMED,
+                f"The tool would back away by {distance * 1000:g} mm, {tilt:.0f}° from straight "
+                "up, with whatever it holds. The cell does not look first. Check that nothing is "
+                "caught or in the way, then confirm.",
+            )
+        self._announce("withdrawing")
+        self._arm.move(move)
+
+    def take_over(self, earlier: "Handler") -> None:
+        self._way_out, self._known_empty = earlier._way_out, earlier._known_empty
+        # Its parts may still lie on the table.
+        self._highest_expected = max(self._highest_expected, earlier._highest_expected)
+        self.tallest_seen = earlier.tallest_seen
 
     def release(self) -> None:
         """Part the fingers a little, wherever they are. The arm stays still."""
@@ -154,6 +202,12 @@ class Handler:
         in_pocket = way and way.slot and way.slot.is_pocket
         travel = way.gaps.release - way.gaps.width if way and in_pocket else 2 * tool.clearance
         self._let_go(float(np.fmin(self._gripper.gap() + travel, tool.stroke)))
+
+    def _leaving(self) -> Move:
+        move = self._way_out or Move(self._view)
+        # Wherever the fingers are in a tray, the way out is the way that they came.
+        contacts = (*move.contacts, *self._trays)
+        return replace(move, retreat=self._retreat_to(0.0), contacts=contacts)
 
     def _hover(self, transfer: Transfer) -> NoReturn:
         reach = transfer.reach
@@ -235,6 +289,7 @@ class Handler:
         """However a carried part left the fingers, it may lie on its target."""
         self._targets.arrive()
         self.carrying, self._known_empty = None, True
+        self._watcher.holds(None)
 
     def _holds(self, transfer: Transfer, gap: float) -> bool:
         """A gripper that cannot tell is taken to hold what it closed on."""

@@ -1,7 +1,9 @@
 """The file that says which slots hold a part."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import shapely
 from pydantic import Field, ValidationError
@@ -45,7 +47,8 @@ def read_occupancy(file: Path) -> dict[str, Solid]:
     }
 
 
-def write_occupancy(file: Path, occupants: Mapping[str, Solid]) -> None:
+def as_document(occupants: Mapping[str, Solid]) -> dict[str, Any]:
+    """What the file holds."""
     slots = {
         name: _Occupant(
             outline=shapely.get_coordinates(solid.footprint).round(5).tolist(),
@@ -54,9 +57,13 @@ def write_occupancy(file: Path, occupants: Mapping[str, Solid]) -> None:
         )
         for name, solid in occupants.items()
     }
+    return _Occupancy(format=FORMAT, slots=slots).model_dump(mode="json")
+
+
+def write_occupancy(file: Path, occupants: Mapping[str, Solid]) -> None:
     try:
         with writing(file):
             file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, _Occupancy(format=FORMAT, slots=slots).model_dump_json().encode())
+        write_atomically(file, json.dumps(as_document(occupants)).encode())
     except UserError as error:
-        raise Failure(Code.INTERNAL, f"{error} A restart would forget a part.") from error
+        raise Failure(Code.NOT_RECORDED, f"{error} A restart would forget a part.") from error

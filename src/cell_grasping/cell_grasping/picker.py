@@ -15,6 +15,7 @@ from cell_grasping.handling import TAKE_IT_OUT, Handler
 from cell_grasping.selection import Leftover, NothingToTake, Selector, Wish
 from cell_grasping.targets import Targets
 from cell_grasping.transfer import Transfer
+from cell_grasping.watcher import Watcher
 
 # Another look or another grip may end these; the others would only repeat.
 WORTH_RETRYING = (Code.NONE_SEEN, Code.POOR_FIT, Code.MISSED, Code.NOT_SEATED)
@@ -23,6 +24,7 @@ MAX_STEPS = 3 * MAX_REGRASPS
 """For all parts together, until one is placed."""
 MAX_GIVEN_UP = 3
 """Parts, after which the fault is more likely the cell's than theirs."""
+UNVERIFIED = " This is unverified: the gripper cannot tell whether it holds a part."
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,11 @@ class Placed:
     @property
     def target(self) -> str:
         return self.slot.target
+
+    @property
+    def account(self) -> str:
+        doubt = "" if self.verified else UNVERIFIED
+        return f"Placed '{self.found.part}' on target '{self.slot.name}'.{doubt}"
 
 
 class FailureAfterPlacing(Failure):
@@ -70,23 +77,26 @@ class Picker:
         arm: Arm,
         gripper: Gripper,
         clock: Clock,
-        announce: Callable[[str], None] = lambda phase: None,
+        watcher: Watcher | None = None,
         *,
         hover: bool = False,
         occupancy: Path | None = None,
     ) -> None:
-        """`announce` hears of each phase before it starts, and may raise to end the request.
-
-        With `hover`, a request ends with the open fingers above the part.
-        """
+        """With `hover`, a request ends with the open fingers above the part."""
+        watcher = watcher or Watcher()
         self._config, self._parts = config, bundle.parts
         self._perception, self._arm, self._clock = perception, arm, clock
-        self._announce, self._hovers = announce, hover
+        self._watcher, self._hovers = watcher, hover
         self.targets = Targets(config, occupancy)
         self._selector = Selector(config, self._parts, self.targets, arm)
         chooser = self._selector.chooser
-        self._handler = Handler(config, self._parts, chooser, self.targets, arm, gripper, announce)
-        self.release = self._handler.release
+        self._handler = Handler(config, self._parts, chooser, self.targets, arm, gripper, watcher)
+        self.release, self.home = self._handler.release, self._handler.home
+        self.retreat = self._handler.retreat
+
+    def take_over(self, earlier: "Picker") -> None:
+        """From one for another bundle, whose fingers are empty."""
+        self._handler.take_over(earlier._handler)
 
     def grasp(self, part: str = "", target: str = "") -> Placed:
         """Take a part (any, if not named) to a target (its default, if not named)."""
@@ -110,6 +120,7 @@ class Picker:
                 on_placed(failure.placed)
                 raise
             except GivenUp as failure:
+                self._watcher.gave_up(failure)
                 given_up = (*wish.given_up, failure.leftover)
                 wish = replace(wish, given_up=given_up, halted=len(given_up) >= MAX_GIVEN_UP)
             except NothingToTake as failure:
@@ -142,6 +153,7 @@ class Picker:
                 if not transfer:
                     transfer = self._look(wish, last_try)
                     self._check_progress(transfer, steps)
+                    self._watcher.chose(transfer)
                     wish = replace(wish, set_down=None)
                     self._handler.pick_up(transfer, self._hovers)
                 verified = self._handler.carry(transfer)
@@ -175,7 +187,7 @@ class Picker:
 
     def _look(self, wish: Wish, last_try: bool) -> Transfer:
         self._handler.withdraw()
-        self._announce("looking")
+        self._watcher.announce("looking")
         sighting = self._perception.locate(self._clock.now())
         self._handler.tallest_seen = max((each.height for each in sighting.strangers), default=0.0)
         return self._selector.select(sighting, wish, last_try)

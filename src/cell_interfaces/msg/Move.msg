@@ -6,7 +6,7 @@ geometry_msgs/Pose pose  # Of the point between the finger tips.
 float64 retreat  # Length of the first straight section.
 float64 approach  # Length of the last straight section.
 float64 probe  # The last so much of the approach is slow, and ends early at a touch.
-float64 pace 1.0  # A share of the cell's speed.
+float64 pace 1.0  # The most that it may use of the arm's limits, as a share.
 float64 gap  # Between the fingers. Only a check reads it: a real move uses the measured gap.
 Block[] seen  # Loose objects, besides what the cell file describes.
 Block[<=1] held  # In the tool frame.

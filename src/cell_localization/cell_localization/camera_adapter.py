@@ -27,6 +27,7 @@ from cell_ros.runtime import CellNode
 
 # A stamp further ahead than this comes from another clock, and says nothing of a frame's age. s.
 MAX_LEAD = 0.5
+LEAST_FRAME_PERIOD = 0.001
 FRAME_PREFIX = "camera"
 
 
@@ -51,6 +52,7 @@ class Camera:
     def __init__(self, node: CellNode) -> None:
         self._node, self._clock = node, NodeClock(node)
         self._on_wrist = node.config.camera.mount == "wrist"
+        self._replayed = node.parameter("replayed", False)
         self._kinematics = Kinematics(node.config)
         self._world = node.config.arm.family.base_frame
         self._viewing_joints = np.array(node.config.arm.viewing_joints)
@@ -76,6 +78,20 @@ class Camera:
         image = self._next(self._colour, after, topics.COLOUR_IMAGE)
         decode_colour(image)  # Detection can only log a bad encoding; here it reaches the caller.
         return image
+
+    def check_alive(self, image: Image) -> None:
+        """A driver that has lost its sensor may repeat its last picture under new stamps.
+
+        No two exposures have the same noise.
+        """
+        if self._replayed:
+            return
+        later = self.next_colour(to_seconds(image.header.stamp) + LEAST_FRAME_PERIOD)
+        if later.data == image.data:
+            raise Failure(
+                Code.STALE_CAMERA,
+                f"{topics.COLOUR_IMAGE} is frozen: it repeats one picture. Restart the camera.",
+            )
 
     def next_depth(self, after: float) -> Image:
         return self._next(self._depth, after, topics.DEPTH_IMAGE)

@@ -1,16 +1,19 @@
 """Serves `locate` and `convert_point`, and publishes `parts` while anything subscribes."""
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Vector3
+from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
 
 from cell_core.camera import MAX_DEPTH_SKEW
 from cell_core.errors import Code, Failure
 from cell_core.poses import planar
-from cell_core.sightings import Placement, Sighting
-from cell_interfaces.msg import OrientationArray
+from cell_core.sightings import Placement
+from cell_interfaces.msg import Look, OrientationArray
 from cell_interfaces.srv import ConvertPoint, GetOrientation, Locate
 from cell_localization.camera_adapter import Camera
 from cell_localization.depth import point_from_depth
@@ -21,11 +24,13 @@ from cell_localization.sighting import make_sighting
 from cell_ros import qos, topics
 from cell_ros.answers import answering, succeeded
 from cell_ros.calls import Service, wait_until
+from cell_ros.changeover import FromBundle
 from cell_ros.clock import NodeClock
 from cell_ros.conversions import to_header, to_pose, to_seconds
 from cell_ros.demand import Demand
 from cell_ros.images import decode_colour, decode_depth, encode_camera_info
 from cell_ros.latest import Latest
+from cell_ros.looks import sighting_of
 from cell_ros.runtime import CellNode, run
 from cell_ros.sightings import (
     from_orientation,
@@ -39,6 +44,9 @@ STAMP_DOUBT = 0.1
 """Seconds. A RealSense without frame metadata stamps an image on arrival, well after exposure."""
 DEPTH_TRIES = 5
 """Frames. The first may come before the subscription to depth has connected."""
+MAX_WAITING = 32
+
+T = TypeVar("T")
 
 
 class LocalizationNode(CellNode):
@@ -54,9 +62,13 @@ class LocalizationNode(CellNode):
 
         self._frames = Demand(self, on_idle=self._forget)
         self._depths = DepthFrames(self, self._frames)
-        self._depth_check = DepthCheck(self.config, self.bundle.parts)
+        self._depth_check = FromBundle(
+            self, lambda bundle: DepthCheck(self.config, bundle.parts), self._forget
+        )
         self._frames.subscribe(OrientationArray, topics.ORIENTATIONS, self._on_frame, qos.IMAGES)
         self._parts = self._frames.publisher(Detection3DArray, topics.PARTS, qos.RELIABLE)
+        self._looks = self.create_publisher(Look, topics.LOOKS, qos.IMAGES)
+        self._waiting = 0
         self.create_service(Locate, topics.LOCATE, self._on_locate)
         self.create_service(ConvertPoint, topics.CONVERT_POINT, self._on_convert_point)
 
@@ -65,18 +77,35 @@ class LocalizationNode(CellNode):
     ) -> Locate.Response:
         with answering(response):
             after = to_seconds(request.after) or self._cell_clock.now()
-            sighting = await self.in_thread(self._locate, after)
-            response.header = to_header(sighting.stamp, self._world)
-            response.parts = [to_placement(found) for found in sighting.parts]
-            response.strangers = [to_stranger(found) for found in sighting.strangers]
+            look = await self._in_turn(self._locate, after)
+            response.header = Header(stamp=look.image.header.stamp, frame_id=self._world)
+            response.parts, response.strangers = look.parts, look.strangers
+            response.look = [look] if request.with_look else []
+            if self._looks.get_subscription_count():
+                self._looks.publish(look)
         return response
 
     async def _on_convert_point(
         self, request: ConvertPoint.Request, response: ConvertPoint.Response
     ) -> ConvertPoint.Response:
         with answering(response):
-            response.point = await self.in_thread(self._convert_point, request)
+            response.point = await self._in_turn(self._convert_point, request)
         return response
+
+    async def _in_turn(self, work: Callable[[Any], T], request: Any) -> T:
+        if self._waiting >= MAX_WAITING:
+            raise Failure(
+                Code.TOO_MANY, f"{MAX_WAITING} requests already wait for a frame. Ask again later."
+            )
+        self._waiting += 1
+        try:
+            return await self.in_thread(work, request)
+        except Failure as failure:
+            if failure.code in (Code.STALE_CAMERA, Code.BAD_CAMERA, Code.TIMEOUT):
+                self.diagnostics.warn(failure.message)
+            raise
+        finally:
+            self._waiting -= 1
 
     async def _on_frame(self, frame: OrientationArray) -> None:
         self._latest.keep(frame)
@@ -85,16 +114,19 @@ class LocalizationNode(CellNode):
         self._streaming = True
         try:
             with self._camera.colour.held():
-                sighting = await self.in_thread(self._sight, frame)
-            if sighting is None:
+                look = await self.in_thread(self._sight, frame)
+            if look is None:
                 return
+            sighting = sighting_of(look)
             header = to_header(sighting.stamp, self._world)
-            detections = [self._describe(found) for found in sighting.parts if not found.ambiguous]
+            # A frame may have been under way through a changeover.
+            sure = [f for f in sighting.parts if not f.ambiguous and f.part in self.bundle.parts]
+            detections = [self._describe(found) for found in sure]
             for detection in detections:
                 detection.header = header
             self._parts.publish(Detection3DArray(header=header, detections=detections))
         except Failure as failure:
-            self.get_logger().error(failure.message, throttle_duration_sec=5)
+            self.complain(failure)
         finally:
             self._streaming = False
 
@@ -102,15 +134,16 @@ class LocalizationNode(CellNode):
         self._latest.forget()
         self._depths.forget()
 
-    def _locate(self, after: float) -> Sighting:
+    def _locate(self, after: float) -> Look:
         if self.drivers != "simulated":
             after += STAMP_DOUBT
         with self._frames.held(), self._camera.colour.held():
             self._camera.view_of(self._camera.next_colour(after))
             for _ in range(DEPTH_TRIES):
                 frame = self._next_frame(after)
-                if sighting := self._sight(frame):
-                    return sighting
+                if look := self._sight(frame):
+                    self._camera.check_alive(frame.image)
+                    return look
                 after = math.nextafter(to_seconds(frame.image.header.stamp), math.inf)
         raise Failure(
             Code.STALE_CAMERA,
@@ -128,17 +161,11 @@ class LocalizationNode(CellNode):
         )
         return latest.message
 
-    def _sight(self, frame: OrientationArray) -> Sighting | None:
+    def _sight(self, frame: OrientationArray) -> Look | None:
         """None if the camera sends depth, but sent none with this frame."""
-        if not self._depths.expected:
-            return self._match(frame)
-        depth = self._depths.beside(frame.image)
-        if depth is None:
+        depth = None
+        if self._depths.expected and (depth := self._depths.beside(frame.image)) is None:
             return None
-        view = self._camera.view_of(depth)
-        return self._depth_check.apply(self._match(frame), view, decode_depth(depth))
-
-    def _match(self, frame: OrientationArray) -> Sighting:
         image = decode_colour(frame.image)
         check_exposure(image)
         view = self._camera.view_of(frame.image)
@@ -146,13 +173,25 @@ class LocalizationNode(CellNode):
         pose = to_pose(view.world_from_camera)
         request = GetOrientation.Request(frame=frame, camera_info=info, camera_pose=pose)
         answer = succeeded(self._matching.call(request, self._timeout))
-        return make_sighting(
+        sighting = make_sighting(
             self.config,
             to_seconds(frame.image.header.stamp),
             image,
             view,
             [from_orientation(each) for each in frame.orientations],
             [from_placement(each) if each.part else None for each in answer.placements],
+        )
+        if depth is not None:
+            view = self._camera.view_of(depth)
+            sighting = self._depth_check.value.apply(sighting, view, decode_depth(depth))
+        return Look(
+            image=frame.image,
+            depth=[] if depth is None else [depth],
+            camera_info=info,
+            camera_pose=pose,
+            detections=[each.detection for each in frame.orientations],
+            parts=[to_placement(found) for found in sighting.parts],
+            strangers=[to_stranger(found) for found in sighting.strangers],
         )
 
     def _convert_point(self, request: ConvertPoint.Request) -> PointStamped:

@@ -121,7 +121,7 @@ class Motion:
             self._clock.sleep(RINGING)
             trajectory = creeping(line)
             gate.check(scene, slow, trajectory, self._executor.measure(at_rest=True))
-            return self._executor.run(trajectory, move.held, probing=True)
+            return self._executor.run(trajectory, move.held, probing=True, pace=move.pace)
 
     def follow(
         self,
@@ -176,6 +176,12 @@ class Motion:
         """Make the running goal brake, and refuse all others until `reset`. Returns at once."""
         self._latch.trip(Code.STOPPED, "The arm was stopped.")
 
+    def take_over(self) -> None:
+        """From a motion node that died, and may have left a trajectory running."""
+        self._latch.trip(
+            Code.INTERRUPTED, "The motion node died and was started again. Check the arm."
+        )
+
     def reset(self) -> None:
         """Recover the robot and clear the latch. Neither the arm nor the fingers move."""
         with self._attending:
@@ -216,6 +222,6 @@ class Motion:
             except Failure as failure:
                 refusal = failure
             else:
-                self._executor.run(trajectory, move.held)
+                self._executor.run(trajectory, move.held, pace=move.pace)
                 return
         raise refusal

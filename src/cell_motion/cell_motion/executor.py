@@ -69,6 +69,7 @@ class Executor:
         revise: Revise | None = None,
         *,
         probing: bool = False,
+        pace: float = 1.0,
     ) -> bool:
         """Follow a trajectory that has passed the gate. Whatever happens, leave the arm stopped.
 
@@ -83,7 +84,7 @@ class Executor:
         gate.check_start(trajectory, self.measure(at_rest=True))
         self._latch.checkpoint()
         try:
-            touched = self._follow(trajectory, revise, probing)
+            touched = self._follow(trajectory, revise, probing, min(self._speed, pace))
         except Failure as failure:
             # Where the arm is or what it will do is unknown, so no new trajectory is safe to send.
             self._abort()
@@ -109,12 +110,14 @@ class Executor:
                 times = np.array([0, PERIOD])
                 self._controller.follow(Trajectory(times, here + still, still, still))
 
-    def _follow(self, trajectory: Trajectory, revise: Revise | None, probing: bool) -> bool:
+    def _follow(
+        self, trajectory: Trajectory, revise: Revise | None, probing: bool, speed: float
+    ) -> bool:
         self._held_at = None
         sent = self._sample().stamp
-        self._controller.follow(trajectory.paced(self._speed))
+        self._controller.follow(trajectory.paced(speed))
         started = (sent + self._sample().stamp) / 2
-        tracker = Tracker(trajectory, started, self._speed, self._robot.accuracy)
+        tracker = Tracker(trajectory, started, speed, self._robot.accuracy)
         while not tracker.has_settled(self._watch(tracker)):
             if self._latch.interrupted:
                 self._brake(tracker)
@@ -170,6 +173,7 @@ class Executor:
     def _watch(self, tracker: Tracker) -> JointSample:
         self._robot.check()
         sample = self._sample()
+        tracker.check_clock(sample.stamp)
         self._guard.check(tracker, sample.stamp)
         if self._controller.progress() is Progress.FAILED:
             raise Failure(

@@ -27,6 +27,7 @@ from cell_ros import qos, topics
 from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
 from cell_ros.clock import NodeClock
+from cell_ros.diagnostics import Health
 from cell_ros.moves import from_blocks, from_held, from_move
 from cell_ros.runtime import CellNode, run
 
@@ -61,6 +62,8 @@ class MotionNode(CellNode):
             robot=drivers.robot,
             speed=speed,
         )
+        if self.restarts:
+            self._motion.take_over()
         self._open_goals: dict[bytes, Callable[[], None]] = {}
         """Each with what tells its client that it is still being worked on."""
         self._stops = 0
@@ -68,8 +71,8 @@ class MotionNode(CellNode):
         self._watching = False
 
         self._faults = self.create_publisher(Fault, topics.FAULT, qos.LATCHED)
-        self._published = Fault()
-        self._faults.publish(self._published)
+        self._published: Fault | None = None
+        self._publish_fault()
         self.create_service(Trigger, topics.STOP, self._stop)
         self.create_service(Trigger, topics.RESET, self._reset)
         self._serve(CheckMoves, topics.CHECK_MOVES, self._check)
@@ -84,8 +87,15 @@ class MotionNode(CellNode):
 
     def before_ready(self) -> None:
         self._drivers.wait(DRIVER_TIMEOUT)
+        if self.restarts:
+            self._drivers.controller.cancel_all()
         self._motion.start()
         self._started.set()
+
+    def health(self) -> Health:
+        if not (fault := self._motion.fault):
+            return Health("Moving." if self._open_goals else "At rest.")
+        return (Health.warning if fault.code is Code.STOPPED else Health.error)(fault.message)
 
     def before_exit(self) -> None:
         with self._resources:

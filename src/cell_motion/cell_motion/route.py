@@ -20,6 +20,7 @@ SAME_POSTURE = 3e-4
 """Radians: a little more than the error with which the arm settles."""
 MAX_WRIST_TURN = 1.5 * math.pi
 """Of the last joint from home. Beyond it the wrist goes the long way round, for the cable."""
+MIN_PACE = 0.02
 MAX_STRAIGHT = 0.5
 DETOUR, WRIST_DETOUR = 0.8, 0.4
 """How far a joint, and each of the last two, may stray beyond its start and goal, rad."""
@@ -83,6 +84,8 @@ def check_request(move: Move, stroke: float) -> None:
     for name, most in (*bounds.items(), ("gap", stroke)):
         if not 0 <= (value := getattr(move, name)) <= most:
             raise Failure(Code.BAD_REQUEST, f"The {name} is {value:g} m; use 0 to {most:g} m.")
+    if not MIN_PACE <= move.pace <= 1:
+        raise Failure(Code.BAD_REQUEST, f"The pace is {move.pace:g}; use {MIN_PACE:g} to 1.")
     for block in (*move.seen, move.held):
         if block is not None and not _is_box(block):
             raise Failure(

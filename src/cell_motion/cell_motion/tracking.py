@@ -24,6 +24,8 @@ PAUSED = 0.005
 """A speed scaling below this is a standstill. A pendant's slider goes no lower than twice it."""
 PATIENCE = 2.0
 """Seconds of standstill. After a longer one, nobody expects the arm to go on."""
+MAX_STEP = 2.0
+"""Between two joint states that are read in turn, s."""
 MEMORY = 400
 """Updates. They span more than the age of any useful report."""
 
@@ -49,6 +51,14 @@ class Tracker:
     def phase(self, stamp: float) -> float:
         """What the controller commands at a time, past or to come."""
         return self._sum(stamp) + self._correction
+
+    def check_clock(self, stamp: float) -> None:
+        if abs(step := stamp - self._stamps[-1]) > MAX_STEP:
+            raise Failure(
+                Code.ARM_FAULT,
+                f"The clock jumped by {step:+.1f} s during a move, or this computer stalled. "
+                "Have its time service slew the clock, and never step it.",
+            )
 
     def update(
         self, sample: JointSample, scaling: float, report: tuple[float, float] | None

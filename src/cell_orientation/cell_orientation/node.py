@@ -8,6 +8,7 @@ from vision_msgs.msg import Detection2DArray
 from cell_interfaces.msg import OrientationArray
 from cell_orientation.estimator import OrientationEstimator
 from cell_ros import qos, topics
+from cell_ros.changeover import FromBundle
 from cell_ros.demand import Demand
 from cell_ros.images import decode_colour
 from cell_ros.runtime import CellNode, run
@@ -20,7 +21,7 @@ KEPT_IMAGES = 10
 class OrientationNode(CellNode):
     def __init__(self) -> None:
         super().__init__("orientation")
-        self._estimator = OrientationEstimator(self.bundle)
+        self._estimator = FromBundle(self, OrientationEstimator)
         self._images: deque[Image] = deque(maxlen=KEPT_IMAGES)
         self._waiting: Detection2DArray | None = None
         demand = Demand(self, on_idle=self._images.clear)
@@ -42,7 +43,7 @@ class OrientationNode(CellNode):
             if self._waiting and self._waiting.header.stamp == image.header.stamp:
                 detections = [from_detection(each) for each in self._waiting.detections]
                 self._waiting = None
-                found = self._estimator.estimate(decode_colour(image), detections)
+                found = self._estimator.value.estimate(decode_colour(image), detections)
                 orientations = [to_orientation(each, image.header) for each in found]
                 self._publisher.publish(OrientationArray(image=image, orientations=orientations))
 

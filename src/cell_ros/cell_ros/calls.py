@@ -15,6 +15,8 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from cell_core.errors import Code, Failure
+from cell_ros import topics
+from cell_ros.lives import restarts, watch_started
 
 POLL = 0.005
 """Seconds between looks at what gives no notice of a change."""
@@ -44,10 +46,18 @@ def _check(deadline: float, reason: str, cancel: threading.Event | None) -> None
 
 
 class _Endpoint:
-    def __init__(self, node: Node, name: str, is_served: Callable[[], bool]) -> None:
+    def __init__(
+        self, node: Node, name: str, is_served: Callable[[], bool], server: str = ""
+    ) -> None:
         self.node = node
         self.name: str = node.resolve_topic_name(name)
         self.is_served = is_served
+        self._server = server or topics.SERVERS.get(name, "")
+        self._started = watch_started(node) if self._server else {}
+
+    def life(self) -> int | None:
+        """Changes when the cell restarts the node that serves this. None until it is heard from."""
+        return restarts(self._started, self._server) if self._server in self._started else None
 
     def wait_for_server(self, timeout: float, cancel: threading.Event | None = None) -> None:
         reason = f"Nothing serves {self.name} after {timeout:g} s. Is its node running?"
@@ -63,7 +73,7 @@ class _Reply:
 
     def __init__(self, endpoint: _Endpoint, send: Callable[[], Future]) -> None:
         self.arrived = threading.Event()
-        self._endpoint = endpoint
+        self._endpoint, self._life = endpoint, endpoint.life()
         self._value: Any = None
         self._error: Exception | None = None
         self._future: Future | None = None
@@ -80,7 +90,7 @@ class _Reply:
         while not self.arrived.wait(max(0.0, min(period, deadline - time.monotonic()))):
             deadline = max(deadline, heard() + timeout)
             _check(deadline, f"{name} did not answer within {timeout:g} s.", cancel)
-            if not self._endpoint.is_served() and not self.arrived.wait(LIVENESS_PERIOD):
+            if self._is_orphaned() and not self.arrived.wait(LIVENESS_PERIOD):
                 raise Failure(Code.TIMEOUT, f"{name} went away before it answered.")
         if self._error:
             raise self._error
@@ -94,6 +104,11 @@ class _Reply:
                 self._future.add_done_callback(lambda future: callback(future.result()))
 
         self._endpoint.node.executor.create_task(attach)
+
+    def _is_orphaned(self) -> bool:
+        life = self._endpoint.life()
+        self._life = life if self._life is None else self._life
+        return life != self._life or not self._endpoint.is_served()
 
     def _send(self, send: Callable[[], Future]) -> None:
         try:
@@ -109,11 +124,12 @@ class _Reply:
 
 
 class Service(_Endpoint):
-    def __init__(self, node: Node, service_type: type, name: str) -> None:
+    def __init__(self, node: Node, service_type: type, name: str, server: str = "") -> None:
+        """`server` names the cell's node that serves it, where `topics.SERVERS` does not."""
         self._client = node.create_client(
             service_type, name, callback_group=ReentrantCallbackGroup()
         )
-        super().__init__(node, name, self._client.service_is_ready)
+        super().__init__(node, name, self._client.service_is_ready, server)
 
     def call(self, request: Any, timeout: float, cancel: threading.Event | None = None) -> Any:
         """The response. The timeout applies to finding the server, and again to its answer."""

@@ -1,11 +1,9 @@
 """A node for programs that operate a cell from outside: commands, benchmarks and tests."""
 
-import json
 import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import rclpy
 from rclpy.context import Context
@@ -15,7 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from cell_ros import qos, topics
-from cell_ros.runtime import STARTED, destroy
+from cell_ros.runtime import destroy
 
 
 @contextmanager
@@ -57,12 +55,3 @@ def watch_ready(node: Node) -> set[str]:
         String, topics.READY, lambda message: names.add(message.data), qos.LATCHED_BY_MANY
     )
     return names
-
-
-def watch_started(node: Node) -> dict[str, dict[str, Any]]:
-    """Fills with the parameters of each running node in this node's namespace, ready or not."""
-    nodes: dict[str, dict[str, Any]] = {}
-    node.create_subscription(
-        String, STARTED, lambda message: nodes.update(json.loads(message.data)), qos.LATCHED_BY_MANY
-    )
-    return nodes

@@ -1,5 +1,6 @@
 """The `Clock` protocol on a node's clock, which follows /clock in simulation."""
 
+import threading
 import time
 
 from rclpy.node import Node
@@ -8,6 +9,8 @@ from cell_core.errors import Code, Failure
 
 POLL = 0.002
 """Wall seconds. Simulated time may run at any rate, so the end of a sleep cannot be foreseen."""
+SLIGHT = 0.1
+"""Seconds. A step back by less only makes a wait that much longer."""
 
 
 class NodeClock:
@@ -15,15 +18,16 @@ class NodeClock:
         """``patience``: wall seconds for which the clock may stand still during a sleep."""
         self._clock = node.get_clock()
         self._patience = patience
+        self._seen = threading.local()
 
     def now(self) -> float:
         return float(self._clock.now().nanoseconds * 1e-9)
 
     def sleep(self, seconds: float) -> None:
         """Not for the executor's thread, which has to receive /clock."""
-        latest, advanced_at = self.now(), time.monotonic()
+        latest, advanced_at = self._onward(), time.monotonic()
         end = latest + seconds
-        while (now := self.now()) < end:
+        while (now := self._onward()) < end:
             if now > latest:
                 latest, advanced_at = now, time.monotonic()
             elif time.monotonic() - advanced_at > self._patience:
@@ -33,3 +37,11 @@ class NodeClock:
                     "Is the simulator running?",
                 )
             time.sleep(POLL)
+
+    def _onward(self) -> float:
+        """Fails once after a step back, which would put off every deadline of this thread."""
+        now = self.now()
+        before, self._seen.time = getattr(self._seen, "time", now), now
+        if now < before - SLIGHT:
+            raise Failure(Code.TIMEOUT, f"The clock jumped back by {before - now:.1f} s.")
+        return now

@@ -28,15 +28,17 @@ from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
 from cell_core.config import MODES, CellConfig, read_mode
 from cell_core.errors import Failure, UserError
+from cell_core.records import Records
 from cell_ros import qos, topics
+from cell_ros.diagnostics import Diagnostics, Health
 from cell_ros.last_resort import exit_within
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Value = TypeVar("Value", str, int, float, bool)
 
-STARTED = "started"
-"""Each node latches its name and parameters here, as JSON, before it waits for anything."""
+CRASHED, BAD_INPUT, NEVER_READY = 1, 2, 3
+"""A node's exit statuses. After a signal it is 0."""
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXIT_DEADLINE = 30.0
 """Seconds from the signal, after which a node that hangs shows its threads and ends itself."""
@@ -53,7 +55,7 @@ def driver_name(name: str, drivers: str) -> str:
 
 
 class CellNode(Node):
-    """Has the parameters ``parts``, ``config``, ``calibration``, ``mode`` and ``drivers``.
+    """Has the parameters ``parts``, ``config``, ``calibration``, ``records`` and a few more.
 
     Other callbacks run while an ``async`` one awaits, further calls of that same one included.
     """
@@ -63,10 +65,19 @@ class CellNode(Node):
         """Every parameter that the node has read."""
         self._callbacks = ReentrantCallbackGroup()
         super().__init__(name, start_parameter_services=False, enable_rosout=False)
-        self._paths = {key: self.parameter(key, "") for key in ("parts", "config", "calibration")}
+        paths = ("parts", "config", "calibration", "records")
+        self._paths = {key: self.parameter(key, "") for key in paths}
+        self.restarts = self.parameter("restarts", 0)
+        """How often this node has died since the cell was started."""
         self.mode = read_mode(self.parameter("mode", str(MODES[0])))
         self.drivers = self.parameter("drivers", "simulated")
         """simulated, mock (the vendor's driver with no robot behind it) or real."""
+        self.is_ready = False
+        self.diagnostics = Diagnostics(
+            self, lambda: self.health() if self.is_ready else Health.warning("Starting.")
+        )
+        if self.restarts:
+            self.diagnostics.warn("It died, and was started again.")
 
     @property
     def default_callback_group(self) -> ReentrantCallbackGroup:
@@ -74,6 +85,8 @@ class CellNode(Node):
 
     @cached_property
     def config(self) -> CellConfig:
+        if self.restarts:
+            return self.records.read_config()
         calibration = self._paths["calibration"]
         return load_calibrated(self._path("config"), Path(calibration) if calibration else None)
 
@@ -83,7 +96,21 @@ class CellNode(Node):
 
     @cached_property
     def bundle(self) -> Bundle:
-        return load_bundle(self._path("parts"))
+        """The running one. A changeover replaces it."""
+        return load_bundle(self.records.bundle.resolve() if self.restarts else self._path("parts"))
+
+    @property
+    def records(self) -> Records:
+        return Records(self._path("records"))
+
+    def health(self) -> Health:
+        """For /diagnostics. Runs on the executor's thread."""
+        return Health()
+
+    def complain(self, failure: Failure) -> None:
+        """Of a fault that no request is there to hear."""
+        self.get_logger().error(failure.message, throttle_duration_sec=5)
+        self.diagnostics.warn(failure.message)
 
     def parameter(self, name: str, default: Value) -> Value:
         """Declare a parameter, and return the value that the node was started with."""
@@ -105,10 +132,13 @@ class CellNode(Node):
     def before_exit(self) -> None:
         """Runs in a thread while the executor still spins, on a signal or after a crash."""
 
+    def future(self) -> Future:
+        """For callbacks to await."""
+        return Future(executor=self.executor)
+
     async def in_thread(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run blocking work without holding up the executor."""
-        executor = self.executor
-        future = Future(executor=executor)
+        executor, future = self.executor, self.future()
 
         def finish() -> None:
             try:
@@ -128,7 +158,7 @@ class CellNode(Node):
 
 
 def run(node_class: Callable[[], CellNode]) -> NoReturn:
-    """A node's whole life. Exits with 0 on SIGINT or SIGTERM, 2 on bad input and 1 on a crash."""
+    """A node's whole life."""
     # Python runs handlers in the main thread only, which may be asleep in DDS. The wake-up pipe
     # is written at once, so a thread can wait on that.
     exit_requested, request_exit = os.pipe()
@@ -144,7 +174,7 @@ def run(node_class: Callable[[], CellNode]) -> NoReturn:
         exit_within(LEAVING_DEADLINE, status)
         destroy(node)
     except Exception as error:
-        status = _report(error)
+        status = _report(error, was_ready=False)
     rclpy.shutdown()
     # As Python finalises it restores the default handlers, under which a repeated Ctrl-C kills.
     for number in EXIT_SIGNALS:
@@ -166,11 +196,12 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
     status = 0
 
     async def announce() -> None:
-        started = node.create_publisher(String, STARTED, qos.LATCHED)
+        started = node.create_publisher(String, topics.STARTED, qos.LATCHED)
         started.publish(String(data=json.dumps({node.get_name(): node.settings})))
         await node.in_thread(node.before_ready)
         ready = node.create_publisher(String, topics.READY, qos.LATCHED)
         ready.publish(String(data=node.get_name()))
+        node.is_ready = True
 
     def wind_down() -> None:
         nonlocal status
@@ -179,7 +210,7 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
         try:
             node.before_exit()
         except Exception as error:
-            status = _report(error)
+            status = _report(error, was_ready=True)
         executor.create_task(finished.set)  # only a task makes `spin_once` return
 
     closer = threading.Thread(target=wind_down, daemon=True)
@@ -191,16 +222,18 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
         except Exception as error:
             # Spinning goes on, because `before_exit` may have an arm to stop.
             if not status:
-                status = _report(error)
+                status = _report(error, node.is_ready)
                 os.write(request_exit, b"\0")
     closer.join()
     executor.shutdown(timeout_sec=0)  # a callback that still awaits will never be resumed
     return status
 
 
-def _report(error: Exception) -> int:
+def _report(error: Exception, was_ready: bool) -> int:
     if isinstance(error, UserError | Failure):
         print(error, file=sys.stderr)
     else:
         traceback.print_exception(error)
-    return 2 if isinstance(error, UserError) else 1
+    if was_ready:
+        return CRASHED
+    return BAD_INPUT if isinstance(error, UserError) else NEVER_READY

@@ -59,6 +59,8 @@ LOAD_SCENE = "simulator/load_scene"
 INJECT_FAULT = "simulator/inject_fault"
 AUDIT = "simulator/audit"
 
+STARTED = "started"
+"""Each node latches its name and parameters here, as JSON, before it waits for anything."""
 READY = "ready"
 """Each node latches its name here once it can serve."""
 
@@ -98,3 +100,14 @@ GET_GAP = "get_gap"
 STOP = "stop"
 RESET = "reset"
 FAULT = "fault"
+
+_SERVED = {
+    "matching": (GET_ORIENTATION,),
+    "localization": (LOCATE, CONVERT_POINT),
+    "motion": (MOVE, FOLLOW, GRIP, CHECK_MOVES, GET_JOINTS, GET_GAP, STOP, RESET),
+    "grasping": (
+        *(GRASP, PICK_AND_PLACE, CLEAR_TABLE, EMPTY_TARGETS, FRESH_TRAY),
+        *(RELEASE, HOME, RETREAT, LOAD_BUNDLE, STEP),
+    ),
+}
+SERVERS = {endpoint: node for node, endpoints in _SERVED.items() for endpoint in endpoints}

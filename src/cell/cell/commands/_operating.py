@@ -9,7 +9,8 @@ from cell.commands import Result
 from cell.commands._options import add_graph_options
 from cell.remote import RemoteCell, no_cell
 from cell_core.errors import Code, Failure
-from cell_ros.client import client_node, watch_started
+from cell_ros.client import client_node
+from cell_ros.lives import watch_started
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,7 @@ from cell.arguments import ARGUMENTS
 from cell.bringup import read_arguments
 from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
-from cell.graph import nodes
-from cell.supervisor import POLL, start_nodes
+from cell.supervisor import POLL, start_cell
 from cell_core.errors import UserError
 
 
@@ -25,7 +24,7 @@ def run(arguments: argparse.Namespace) -> Result:
             "Use `ros2 launch cell bringup.launch.py` with the same arguments."
         )
     started = time.monotonic()
-    with start_nodes(nodes(bringup), bringup.namespace) as cell:
+    with start_cell(bringup) as cell:
         try:
             cell.wait_until_ready()
             progress(

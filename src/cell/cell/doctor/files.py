@@ -8,7 +8,6 @@ import numpy as np
 import trimesh
 
 from cell.doctor.findings import Finding, error, ok, warning
-from cell.suitability import check_bundle
 from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_core.calibration import Calibration
@@ -20,6 +19,7 @@ from cell_core.poses import planar
 from cell_core.slots import slots_of
 from cell_geometry.cad.refit import fit_to_tool
 from cell_geometry.fixtures import target_blocks
+from cell_geometry.suitability import check_bundle
 from cell_motion.route import PLANNING_CLEARANCE, find_route, goal_posture
 from cell_motion.scene import Layout, Scene
 

@@ -22,9 +22,10 @@ from cell_interfaces.srv import Locate
 from cell_ros import qos, topics
 from cell_ros.answers import succeeded
 from cell_ros.calls import Action, Service, wait_until
-from cell_ros.client import watch_ready, watch_started
+from cell_ros.client import watch_ready
 from cell_ros.conversions import to_seconds
 from cell_ros.latest import Latest
+from cell_ros.lives import watch_started
 from cell_ros.probe import Heard, Listener, read_parameters
 from cell_ros.runtime import driver_name
 

@@ -3,6 +3,7 @@
 from array import array
 
 from action_msgs.msg import GoalStatus
+from action_msgs.srv import CancelGoal
 from control_msgs.action import FollowJointTrajectory
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -11,7 +12,7 @@ from cell_core.moves import JointSample, Trajectory
 from cell_core.protocols import Progress
 from cell_motion.drivers.sensors import Joints
 from cell_ros import topics
-from cell_ros.calls import Action, Goal, wait_until
+from cell_ros.calls import Action, Goal, Service, wait_until
 from cell_ros.conversions import to_duration, to_header, to_seconds
 from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode
@@ -25,6 +26,7 @@ class TrajectoryController:
         arm = node.config.arm
         name = node.driver_name(topics.FOLLOW_TRAJECTORY[arm.family.vendor])
         self.action = Action(node, FollowJointTrajectory, name)
+        self._cancel = Service(node, CancelGoal, f"{name}/_action/cancel_goal")
         self._names = list(arm.joints)
         self._joints = Joints(node, node.joint_states, arm.joints, Code.ARM_FAULT)
         self._goal: Goal | None = None
@@ -70,6 +72,10 @@ class TrajectoryController:
         if (feedback := self._feedback.message) is None:
             return None
         return to_seconds(feedback.header.stamp), to_seconds(feedback.desired.time_from_start)
+
+    def cancel_all(self) -> None:
+        """Whoever sent them. A blank request means every goal."""
+        self._cancel.call(CancelGoal.Request(), TIMEOUT)
 
     def cancel(self) -> None:
         if (goal := self._goal) is not None and not goal.done:
