@@ -12,6 +12,7 @@ from cell.commands import progress
 from cell.stages import checking, draw_and_train, favouring, progress_bar, resumable
 from cell_core.bundle import FILES, MANIFEST, PHOTOS, Bundle, load_bundle, write_parts
 from cell_core.errors import UserError
+from cell_core.photos import check_photos
 from cell_geometry.vantage import Vantage
 from cell_teach.adaptation.album import MAX_PHOTOS, Album, Entry, digest, write_album
 from cell_teach.adaptation.labelling import PhotoLabeller
@@ -127,6 +128,7 @@ def _read(order: Order, classes: Classes) -> tuple[list[Photo], list[Photo], lis
         raise UserError(f"--check needs photos that are not trained on, unlike {some_of(both)}.")
     if len(trained_on) > MAX_PHOTOS:
         raise UserError(f"There are {len(trained_on)} photos. Give at most {MAX_PHOTOS}.")
+    check_photos([*sorted(trained_on), *(photo.path for photo in checks)])
     return labelled, [Photo(path) for path in paths if path not in known], checks
 
 

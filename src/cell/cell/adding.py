@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from cell.analysing import MAX_PARTS, part_names
+from cell.analysing import part_names
 from cell.commands import progress
 from cell.revising import Pin, pins, with_pins_of
 from cell.stages import checking, draw_and_train, favouring, progress_bar, resumable
@@ -14,6 +14,7 @@ from cell.teaching import Order, analyse, begin, closing_seconds, publish, rehea
 from cell_core.bundle import MANIFEST, Bundle, load_bundle
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
+from cell_core.limits import check_part_count
 from cell_core.parts import Part
 from cell_geometry.cad.refit import fit_to_tool
 from cell_geometry.suitability import check_bundle, check_cell
@@ -107,10 +108,7 @@ def _names(old: Bundle, cad: Sequence[Path]) -> list[str]:
                 "to replace that part, or something else to add one."
             )
     names = list(dict.fromkeys([*old.parts, *given]))
-    if len(names) > MAX_PARTS:
-        raise UserError(
-            f"That makes {len(names)} parts, and a bundle holds {MAX_PARTS}. Teach a second one."
-        )
+    check_part_count(len(names), f"With these, {old.folder}")
     return names
 
 

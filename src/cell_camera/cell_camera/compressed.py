@@ -9,7 +9,7 @@ import numpy as np
 from cell_core.arrays import Floats, Image
 from cell_core.errors import Code, Failure
 from cell_core.photos import decode_photo
-from cell_ros.images import decode_colour, decode_depth
+from cell_ros.images import check_size, decode_colour, decode_depth
 
 DEPTH_ENCODINGS = ("16UC1", "32FC1")
 DEPTH_HEADER = struct.Struct("<iff")
@@ -37,6 +37,7 @@ def depth_of(message: Any) -> Floats:
             Code.BAD_CAMERA,
             f"Depth in the format '{message.format}' cannot be read. Record it raw, or as PNG.",
         )
+    check_size(values.shape[1], values.shape[0])
     readings = np.where(values > 0, values, np.nan)
     if start and message.format.startswith("32FC1"):
         _, scale, offset = DEPTH_HEADER.unpack_from(message.data)

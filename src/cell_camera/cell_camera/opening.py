@@ -11,7 +11,7 @@ from cell_camera.source import Source
 from cell_camera.usb import UsbCamera
 from cell_core.config import CameraConfig
 from cell_core.errors import UserError
-from cell_core.photos import SUFFIXES, list_files
+from cell_core.photos import SUFFIXES, check_photos, list_files
 
 OTHER_BAGS = (".db3", ".bag", ".zstd")
 
@@ -33,6 +33,7 @@ def open_source(text: str, camera: CameraConfig, report: Callable[[str], object]
         bag = Bag(path, bags, camera)
         return Replay(bag.play, bag.has_depth)
     if photos := files(*SUFFIXES):
+        check_photos(photos)
         return Replay(partial(play_photos, photos, camera))
     if others := files(*OTHER_BAGS):
         raise UserError(f"{others[0]} is no plain MCAP bag. Make it one with `ros2 bag convert`.")

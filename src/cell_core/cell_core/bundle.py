@@ -14,6 +14,7 @@ from cell_core.config import ToolConfig
 from cell_core.config.tool import Jaws
 from cell_core.documents import check_format
 from cell_core.errors import UserError
+from cell_core.limits import MAX_PART_FACES, check_part_count
 from cell_core.parts import Grasp, Mesh, Part, RestingPose
 
 FORMAT = 1
@@ -85,6 +86,7 @@ def load_bundle(folder: Path) -> Bundle:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         check_format(manifest["format"], FORMAT, "bundle", folder)
+        check_part_count(len(manifest["parts"]), folder)
         arrays = load_file(folder / GEOMETRY)
         parts = [_part(index, entry, arrays) for index, entry in enumerate(manifest["parts"])]
         tool = ToolConfig.model_validate(manifest["tool"])
@@ -94,6 +96,8 @@ def load_bundle(folder: Path) -> Bundle:
 
 
 def _part(index: int, entry: dict[str, Any], arrays: dict[str, Any]) -> Part:
+    if (faces := len(arrays[f"{index}.faces"])) > MAX_PART_FACES:
+        raise ValueError(f"a part has {faces:,} faces, and the limit is {MAX_PART_FACES:,}")
     return Part(
         name=entry["name"],
         mesh=Mesh(arrays[f"{index}.vertices"].astype(float), arrays[f"{index}.faces"]),

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Reading users' files, and writing a file whole or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -30,6 +30,22 @@ def destination(given: Path | None, default: str, *, overwrite: bool) -> Path:
         out = Path(default).with_stem(f"{Path(default).stem}-{number}")
     check_place(out)
     return out.resolve()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text(encoding="utf-8-sig")
 
 
 @contextmanager

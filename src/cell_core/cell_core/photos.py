@@ -2,8 +2,10 @@
 
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
@@ -11,24 +13,46 @@ import PIL.ImageOps
 
 from cell_core.arrays import Image
 from cell_core.errors import UserError
+from cell_core.files import reading
+from cell_core.limits import image_excess
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 
+# The limit in `_opened` is lower than Pillow's own, and its refusal gives the size.
+PIL.Image.MAX_IMAGE_PIXELS = None
+
 
 def read_photo(path: Path) -> Image:
-    try:
-        return decode_photo(path.read_bytes(), str(path))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    with reading(path), path.open("rb") as file:
+        return _decoded(file, str(path))
 
 
 def decode_photo(encoded: bytes, name: str) -> Image:
-    """Upright and in 8-bit RGB, whatever its EXIF rotation, depth and channels."""
+    return _decoded(io.BytesIO(encoded), name)
+
+
+def check_photos(paths: Iterable[Path]) -> None:
+    """From their headers alone, so that one that is too large is found before the work begins."""
+    for path in paths:
+        with reading(path), path.open("rb") as file, _opened(file, str(path)):
+            pass
+
+
+@contextmanager
+def _opened(file: BinaryIO, name: str) -> Iterator[PIL.Image.Image]:
     try:
-        with PIL.Image.open(io.BytesIO(encoded)) as stored:
-            photo = PIL.ImageOps.exif_transpose(stored)
-    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+        with PIL.Image.open(file) as stored:
+            if excess := image_excess(*stored.size):
+                raise UserError(f"{name} {excess}. Scale it down.")
+            yield stored
+    except (OSError, ValueError, SyntaxError) as error:
         raise UserError(f"{name} is damaged or no image. Save it as JPEG or PNG.") from error
+
+
+def _decoded(file: BinaryIO, name: str) -> Image:
+    """Upright and in 8-bit RGB, whatever its EXIF rotation, depth and channels."""
+    with _opened(file, name) as stored:
+        photo = PIL.ImageOps.exif_transpose(stored)
     if photo.mode == "F":
         raise UserError(f"{name} holds floating-point pixels. Save it as JPEG or PNG.")
     if photo.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
@@ -41,10 +65,8 @@ def decode_photo(encoded: bytes, name: str) -> Image:
 
 def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """With 2 before 10. Hidden files, such as the `._` twins that macOS writes, are left out."""
-    try:
+    with reading(folder):
         paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    except OSError as error:
-        raise UserError(f"Cannot read {folder}: {error.strerror}.") from error
     wanted = (path for path in paths if path.suffix.lower() in suffixes and not path.is_dir())
     return sorted(wanted, key=lambda path: (_natural(path.stem), path.name))
 

@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 from cell_core.arrays import Floats, Image
 from cell_core.camera import Intrinsics
 from cell_core.errors import Code, Failure
+from cell_core.limits import image_excess
 
 OPTICAL_FRAME = "camera_color_optical_frame"
 
@@ -85,6 +86,11 @@ def encode_camera_info(camera: Intrinsics, header: Header) -> CameraInfo:
     )
 
 
+def check_size(width: int, height: int) -> None:
+    if excess := image_excess(width, height):
+        raise Failure(Code.BAD_CAMERA, f"The image {excess}. Lower the camera's resolution.")
+
+
 def _look_up(table: dict[str, Any], encoding: str, kind: str) -> Any:
     if encoding not in table:
         raise Failure(
@@ -99,6 +105,7 @@ def _pixels(message: ImageMessage, kind: str, channels: int) -> NDArray[Any]:
     """A view of the data that steps over any padding at the end of each row."""
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
     height, width, step = message.height, message.width, message.step
+    check_size(width, height)
     pixel = channels * dtype.itemsize
     if not (height and 0 < width * pixel <= step and height * step <= len(message.data)):
         raise Failure(

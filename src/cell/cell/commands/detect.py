@@ -7,7 +7,7 @@ from cell.commands import Result
 from cell.commands._options import between
 from cell_core.bundle import load_bundle
 from cell_core.config import PerceptionConfig
-from cell_core.photos import read_photo
+from cell_core.photos import check_photos, read_photo
 from cell_core.sightings import as_bbox
 from cell_detection.detector import Detector
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Result:
+    check_photos(arguments.images)
     detector = Detector(load_bundle(arguments.bundle), arguments.min_score)
     rows, lines = [], []
     for path in arguments.images:

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from cell.commands import progress
 from cell_core.bundle import Bundle
 from cell_core.config import PerceptionConfig
+from cell_core.photos import check_photos
 from cell_teach.evaluation.angles import Reading
 from cell_teach.evaluation.boxes import Boxes
 from cell_teach.evaluation.classes import Classes
@@ -63,6 +64,7 @@ def evaluate(bundle: Bundle, order: Order) -> Evaluation:
     labels = read_labels(order.data, order.split)
     notes = labels.notes + classes.check(labels.photos)
     known, unknown = _apart(labels.photos, order.unknown)
+    check_photos(photo.path for photo in known + unknown)
     for note in notes:
         progress(note)
 

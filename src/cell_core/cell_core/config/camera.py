@@ -2,11 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from typing_extensions import Self
 
 from cell_core.camera import Intrinsics
 from cell_core.config.space import Pose
 from cell_core.documents import Section
+from cell_core.limits import image_excess
+
+
+def _check_size(width: int, height: int) -> None:
+    if excess := image_excess(width, height):
+        raise ValueError(f"the image {excess}; lower width and height")
 
 
 class Lens(Section):
@@ -24,6 +31,11 @@ class Lens(Section):
     @property
     def intrinsics(self) -> Intrinsics:
         return Intrinsics(**dict(self))
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        _check_size(self.width, self.height)
+        return self
 
 
 class CameraConfig(Section):
@@ -49,3 +61,8 @@ class CameraConfig(Section):
     def nominal(self) -> Intrinsics:
         focal, width, height = self.focal_length, self.width, self.height
         return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        _check_size(self.width, self.height)
+        return self

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 import re
 import zipfile
 from dataclasses import dataclass
@@ -11,10 +12,13 @@ import numpy as np
 import trimesh
 
 from cell_core.errors import UserError
+from cell_core.files import reading
 
 SUFFIXES = (".stl", ".obj", ".ply", ".step", ".stp", ".3mf", ".dae", ".glb")
 MAX_BYTES = 200_000_000
 MAX_FACES = 2_000_000
+# A binary STL: a header that ends in the number of faces, then each face. Bytes.
+STL_HEADER, STL_FACE = 84, 50
 
 STEP_CHORD_ERROR_MM = 0.03
 STEP_ANGLE_ERROR = 0.5
@@ -36,7 +40,9 @@ class CadFile:
 
 
 def read_cad(path: Path) -> CadFile:
-    data = _read_bytes(path)
+    checked_size(path)
+    with reading(path):
+        data = path.read_bytes()
     try:
         mesh, declared_unit = _parse(path, data)
     except (UserError, ImportError):
@@ -53,19 +59,21 @@ def read_cad(path: Path) -> CadFile:
     return CadFile(mesh, declared_unit, hashlib.sha256(data).hexdigest())
 
 
-def _read_bytes(path: Path) -> bytes:
+def checked_size(path: Path) -> int:
+    """In bytes. Refuses whatever can be refused without parsing the file."""
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name the CAD files in it.")
     if path.suffix.lower() not in SUFFIXES:
         raise UserError(f"{path} is not a known CAD format. Export one of {', '.join(SUFFIXES)}.")
-    try:
-        _check_size(path, path.stat().st_size)
-        data = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    if not data:
+    with reading(path), path.open("rb") as file:
+        size, header = path.stat().st_size, file.read(STL_HEADER)
+    if not size:
         raise _damaged(path, "is empty")
-    return data
+    _check_size(path, size)
+    faces = int.from_bytes(header[-4:], "little")
+    if path.suffix.lower() == ".stl" and size == STL_HEADER + STL_FACE * faces:
+        _check_faces(path, faces)
+    return size
 
 
 def _parse(path: Path, data: bytes) -> tuple[trimesh.Trimesh, float | None]:
@@ -104,10 +112,7 @@ def _flatten(path: Path, scene: trimesh.Scene) -> trimesh.Trimesh:
     bodies = [(pose, scene.geometry[name]) for pose, name in placed]
     bodies = [(pose, body) for pose, body in bodies if isinstance(body, trimesh.Trimesh)]
     count = sum(len(body.faces) for _, body in bodies)
-    if count > MAX_FACES:
-        raise UserError(
-            f"{path} has {count:,} faces and the limit is {MAX_FACES:,}. Export it more coarsely."
-        )
+    _check_faces(path, count)
     vertices, faces = (
         trimesh.util.append_faces(
             [trimesh.transform_points(body.vertices, pose) for pose, body in bodies],
@@ -119,10 +124,17 @@ def _flatten(path: Path, scene: trimesh.Scene) -> trimesh.Trimesh:
     return trimesh.Trimesh(vertices, faces, process=False)
 
 
+def _check_faces(path: Path, count: int) -> None:
+    if count > MAX_FACES:
+        raise UserError(
+            f"{path} has {count:,} faces and the limit is {MAX_FACES:,}. Export it more coarsely."
+        )
+
+
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise UserError(
-            f"{path} holds {size / 1e6:.0f} MB and the limit is {MAX_BYTES / 1e6:.0f} MB. "
+            f"{path} holds {math.ceil(size / 1e6)} MB and the limit is {MAX_BYTES / 1e6:.0f} MB. "
             "Export it more coarsely."
         )
 

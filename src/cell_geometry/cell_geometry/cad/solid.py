@@ -7,11 +7,11 @@ import trimesh
 
 from cell_core.arrays import Floats
 from cell_core.errors import UserError
+from cell_core.limits import MAX_PART_FACES
 from cell_geometry.cad.simplify import simplified, welded
 from cell_geometry.cad.surface import escapes
 
 MIN_THICKNESS = 2e-5
-MAX_SIMPLIFIED_FACES = 100_000
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid
         raise UserError(f"{name} is flat, with no volume. Export the part as a solid.")
     _wind_outwards(mesh)
     mesh = simplified(mesh)
-    if len(mesh.faces) > MAX_SIMPLIFIED_FACES:
+    if len(mesh.faces) > MAX_PART_FACES:
         raise UserError(
             f"{name} needs {len(mesh.faces):,} faces to keep its shape, and the limit is "
-            f"{MAX_SIMPLIFIED_FACES:,}. Smooth it, or export it as a closed solid with less detail."
+            f"{MAX_PART_FACES:,}. Smooth it, or export it as a closed solid with less detail."
         )
 
     notes = []
