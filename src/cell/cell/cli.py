@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from cell.commands import COMMANDS, Result, progress
+from cell.commands import COMMANDS, Result, printable, progress
 from cell.environment import cell_variables
 from cell_core.errors import Failure, UserError
 
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except UserError as error:
-        progress(str(error))
+        progress(printable(str(error)))
         return 2
     except ModuleNotFoundError as error:
         if error.name not in ROS_MODULES:
@@ -67,11 +67,14 @@ def _run(argv: list[str]) -> int:
     try:
         result: Result | None = command.run(arguments)
     except Failure as failure:
-        progress(failure.message)
+        progress(printable(failure.message))
         if arguments.json:
             print(json.dumps({"success": False, "code": failure.code, "message": failure.message}))
         return 1
     if result is None:
         return 0
-    print(json.dumps(result.data) if arguments.json else result.text)
+    try:
+        print(json.dumps(result.data) if arguments.json else printable(result.text), flush=True)
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return result.status

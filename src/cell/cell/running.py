@@ -1,14 +1,17 @@
 """What a running cell was started with, as its own nodes tell it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cell.environment import CONFIG_FOLDER
 from cell.remote import FIND_TIMEOUT, no_cell
 from cell_core.errors import Failure
+from cell_core.records import Records
 from cell_ros.calls import wait_until
+from cell_ros.client import client_node
 from cell_ros.lives import watch_started
 
 OWN_CELL_FILE = (
@@ -45,4 +48,17 @@ def running_setup(client: Any) -> Setup:
         wait_until(lambda: "motion" in started, FIND_TIMEOUT, "")
     except Failure:
         raise no_cell(client) from None
-    return Setup.of(started["motion"])
+    setup, records = Setup.of(started["motion"]), started["motion"].get("records")
+    if records and (running := Records(Path(records))).bundle.exists():
+        return replace(setup, parts=running.bundle_origin)  # It differs after a changeover.
+    return setup
+
+
+def running_records(namespace: str, timeout: float) -> Path | None:
+    """None if no node of such a cell is heard in time."""
+    with client_node(namespace) as node:
+        started = watch_started(node)
+        with suppress(Failure):
+            wait_until(lambda: started, timeout, "")
+        folders = (each["records"] for each in list(started.values()) if each.get("records"))
+        return next(map(Path, folders), None)

@@ -17,6 +17,8 @@ FORMAT = 1
 MAX_PICKS = 200_000
 MAX_REQUESTS = 10_000
 MAX_EVIDENCE_BYTES = 200_000_000
+UNCOUNTED_SHARE = 0.25
+"""Of that, for picks that do not count. Asking an empty table must not push the misses out."""
 LOCK_TIMEOUT = 10.0
 """Seconds for which a reader and the writer wait for each other."""
 
@@ -36,6 +38,17 @@ CREATE TABLE requests (
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 """
+_START_ANEW = " Move it away and start the cell again, which begins a new log."
+# By SQLite's words, since its error codes reach Python only from 3.11.
+_ADVICE = {
+    "disk is full": " Make room on the disk.",
+    "I/O error": " Check the disk, and that it has room.",
+    "locked": " Close the program that has it open.",
+    "readonly": " Let this user write to it and to its folder.",
+    "unable to open": " Check that it and its folder are there, and that the disk has room.",
+    "not a database": _START_ANEW,
+    "malformed": _START_ANEW,
+}
 
 
 @dataclass(frozen=True)
@@ -108,10 +121,12 @@ class Transaction:
         if evidence:
             image, depth, facts = encode(evidence)
             size = len(image) + len(depth or b"") + len(facts)
+            share = 1 - UNCOUNTED_SHARE if pick.counts else UNCOUNTED_SHARE
             self._run(
                 "DELETE FROM evidence WHERE number IN (SELECT number FROM (SELECT number, "
-                "SUM(bytes) OVER (ORDER BY number DESC) AS newer FROM evidence) WHERE newer > ?)",
-                (MAX_EVIDENCE_BYTES - size,),
+                "SUM(bytes) OVER (ORDER BY number DESC) AS newer "
+                "FROM evidence CROSS JOIN picks USING (number) WHERE counts = ?) WHERE newer > ?)",
+                (pick.counts, share * MAX_EVIDENCE_BYTES - size),
             )
             row = (number, size, facts, image, depth)
             self._run("INSERT INTO evidence VALUES (?, ?, ?, ?, ?)", row)
@@ -132,7 +147,7 @@ class PickLog:
                 connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
             (version,) = connection.execute("PRAGMA user_version").fetchone()
         if not version:
-            raise UserError(f"{file} is no pick log.")
+            raise UserError(f"{file} is no pick log.{_START_ANEW * create}")
         check_format(version, FORMAT, "pick log", file)
 
     @contextmanager
@@ -142,11 +157,15 @@ class PickLog:
             connection.execute("PRAGMA synchronous = EXTRA")
             yield Transaction(connection)
 
-    def picks(self, last: int = MAX_PICKS, *, failed: bool = False) -> list[Pick]:
+    def picks(
+        self, last: int = MAX_PICKS, *, failed: bool = False, since: float = 0.0
+    ) -> list[Pick]:
         """Oldest first."""
-        which = f"WHERE code != {int(Code.OK)}" if failed else ""
-        query = f"SELECT {', '.join(_COLUMNS)} FROM picks {which} ORDER BY number DESC LIMIT ?"
-        return [Pick(*row) for row in reversed(self._rows(query, last))]
+        which = f"AND code != {int(Code.OK)}" if failed else ""
+        return self._picks(f"time >= ? {which} ORDER BY number DESC LIMIT ?", since, last)[::-1]
+
+    def pick(self, number: int) -> Pick | None:
+        return next(iter(self._picks("number = ?", number)), None)
 
     def tally(self, since: float = 0.0) -> Tally:
         rows = self._rows("SELECT code, seconds FROM picks WHERE counts AND time >= ?", since)
@@ -159,7 +178,15 @@ class PickLog:
 
     def evidence(self, number: int) -> Evidence | None:
         rows = self._rows("SELECT image, depth, facts FROM evidence WHERE number = ?", number)
-        return decode(*rows[0]) if rows else None
+        try:
+            return decode(*rows[0]) if rows else None
+        except (OSError, ValueError, KeyError, TypeError, SyntaxError) as error:
+            raise UserError(f"What {self.file} keeps of pick {number} is damaged.") from error
+
+    def frame(self, number: int) -> bytes | None:
+        """The colour image of a pick's evidence, as PNG."""
+        rows = self._rows("SELECT image FROM evidence WHERE number = ?", number)
+        return rows[0][0] if rows else None
 
     def request(self, request_id: str) -> Request | None:
         return next(iter(self._requests("id = ?", request_id)), None)
@@ -170,6 +197,11 @@ class PickLog:
     def note(self, key: str) -> Any:
         rows = self._rows("SELECT value FROM notes WHERE key = ?", key)
         return json.loads(rows[0][0]) if rows else None
+
+    def _picks(self, condition: str, *values: object) -> list[Pick]:
+        rows = self._rows(f"SELECT {', '.join(_COLUMNS)} FROM picks WHERE {condition}", *values)
+        at = _COLUMNS.index("counts")
+        return [Pick(*[*row[:at], bool(row[at]), *row[at + 1 :]]) for row in rows]
 
     def _requests(self, condition: str, *values: object) -> list[Request]:
         query = f"SELECT number, id, time, asked, answer FROM requests WHERE {condition}"
@@ -190,4 +222,5 @@ class PickLog:
             with closing(sqlite3.connect(address, LOCK_TIMEOUT, uri=True)) as connection:
                 yield connection
         except sqlite3.Error as error:
-            raise UserError(f"Cannot use the pick log {self.file}: {error}.") from error
+            advice = next((text for cause, text in _ADVICE.items() if cause in str(error)), "")
+            raise UserError(f"Cannot use the pick log {self.file}: {error}.{advice}") from error

@@ -48,6 +48,7 @@ class Records:
     def changing_bundle(self, origin: Path) -> Iterator[Path]:
         """Copies the bundle, which becomes the running one if the block succeeds."""
         copies = self.bundle.parent
+        before = self.bundle.resolve().name  # A node that is just restarting may still read it.
         try:
             with writing(copies):
                 copies.mkdir(parents=True, exist_ok=True)
@@ -62,5 +63,6 @@ class Records:
             with writing(copies):
                 link.replace(self.bundle)
         finally:
-            for path in set(copies.glob("*")) - {self.bundle, copies / self.bundle.resolve().name}:
-                path.unlink() if path.is_symlink() else shutil.rmtree(path)
+            kept = (self.bundle.name, self.bundle.resolve().name, before)
+            for path in [path for path in copies.glob("*") if path.name not in kept]:
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()

@@ -52,7 +52,11 @@ class Changeover:
         """Fails while any node may run another bundle than this one does."""
         copy = self._node.records.bundle.resolve()
         while self._behind:
-            self._ask(self._behind[0], copy, commit=True)
+            try:
+                self._ask(self._behind[0], copy, commit=True)
+            except Failure as failure:
+                rest = "Not every node has the cell's bundle yet. The next pick tries again first."
+                raise Failure(failure.code, f"{failure} {rest}") from failure
             del self._behind[0]
 
     def _ask(self, service: Service, copy: Path, commit: bool, origin: Path | None = None) -> None:

@@ -11,7 +11,7 @@ from cell_core.errors import Code, Failure, UserError
 from cell_core.evidence import Evidence
 from cell_core.pick_log import Pick, PickLog, Request, Transaction
 
-HELD = "held"
+HELD, PROBED = "held", "probed"
 CUT_OFF = (
     "The cell was cut off during this request, and does not run it again. "
     "Check the gripper and the targets, then send a new one."
@@ -72,10 +72,17 @@ class Journal:
     def note_held(self, held: Held | None) -> None:
         """Fails if a part that is about to be gripped cannot be noted."""
         with self._lock:
-            if held != self.held:
-                self.held = held
-                self._unwritten.append(lambda log: log.note(HELD, held and vars(held)))
-                self.flush() if held else self.try_flush()
+            if held == self.held:
+                return
+            if held:
+                # Not queued, as the fingers stay open if this fails.
+                self.flush()
+                with self._writing() as log:
+                    log.note(HELD, vars(held))
+            else:
+                self._unwritten.append(lambda log: log.note(HELD, None))
+                self.try_flush()
+            self.held = held
 
     def finish(self, answer: dict[str, Any]) -> dict[str, Any]:
         """The answer to give: no success is acknowledged that is not on the disk."""
@@ -101,7 +108,10 @@ class Journal:
                 self._unwritten = []
 
     def try_flush(self) -> None:
-        with suppress(Failure):
+        """Also finds out whether a fault has passed, where nothing waits to be written."""
+        with self._lock, suppress(Failure):
+            if self.fault and not self._unwritten:
+                self._unwritten.append(lambda log: log.note(PROBED, time.time()))
             self.flush()
 
     def _close(self, request: Request) -> None:
@@ -132,5 +142,5 @@ def _recording() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        advice = "Make room on the disk; nothing is picked until the log can be written."
+        advice = "Nothing is picked until the log can be written."
         raise Failure(Code.NOT_RECORDED, f"{error} {advice}") from error

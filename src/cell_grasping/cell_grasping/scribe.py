@@ -23,7 +23,15 @@ REFUSALS = (
     Code.WRONG_FACE,
 )
 """The part was there, and the cell could not take it. That counts against it as a miss does."""
+MISHAPS = (Code.DROPPED, Code.NOT_SEATED)
+"""These count even with no grasp chosen, as when a request finishes what a stop cut short."""
 ON_PURPOSE = (Code.STOPPED, Code.HOVERING)
+
+
+def as_choice(transfer: Transfer) -> Choice:
+    way, gaps = transfer.way, transfer.way.gaps
+    slot = way.slot.name if way.slot else ""
+    return Choice(transfer.placement, way.pick, way.place, gaps.opening, gaps.width, slot)
 
 
 class Scribe:
@@ -54,10 +62,7 @@ class Scribe:
             self._choice, self._state_at_look = None, self._state()
 
     def note_choice(self, transfer: Transfer) -> Choice:
-        way, gaps = transfer.way, transfer.way.gaps
-        slot = way.slot.name if way.slot else ""
-        choice = Choice(transfer.placement, way.pick, way.place, gaps.opening, gaps.width, slot)
-        self._choice = self._last_choice = choice
+        choice = self._choice = self._last_choice = as_choice(transfer)
         self._grasps += 1
         return choice
 
@@ -84,7 +89,8 @@ class Scribe:
         elif isinstance(failure, NothingToTake):
             causes = (each for each in failure.leftovers if each.reason.message == failure.message)
             part = next((each.part for each in causes), part)
-        counts = (bool(choice) or failure.code in REFUSALS) and failure.code not in ON_PURPOSE
+        attempted = bool(choice) or failure.code in (*REFUSALS, *MISHAPS)
+        counts = attempted and failure.code not in ON_PURPOSE
         evidence = None
         if self._state_at_look and failure.code not in ON_PURPOSE and (look := self._last_look()):
             state = self._state_at_look | {"asked": self._asked, "phase": self._phase}

@@ -4,6 +4,7 @@ A module has ``add_arguments(parser)`` and ``run(arguments) -> Result | None``. 
 standard error, so that standard output holds only the result.
 """
 
+import re
 import sys
 from dataclasses import dataclass
 
@@ -25,8 +26,13 @@ COMMANDS = {
     "stop": "Brake the arm, and keep it still until a reset.",
     "reset": "Clear a stop or a fault. Nothing moves.",
     "release": "Part the fingers, so that what they hold can be taken out.",
+    "home": "Take the arm slowly to its home position, with whatever it holds.",
+    "retreat": "Back the tool away slowly along its axis, after a confirmation.",
     "empty": "Declare that the parts have been taken off a target, or off all.",
-    "status": "Show what the running cell is doing.",
+    "load": "Change the running cell over to another bundle.",
+    "status": "Show what the running cell is doing, and which nodes are in trouble.",
+    "log": "List the picks, or export them and the pictures of those that failed.",
+    "replay": "Work through a failed pick's picture again, with no cell running.",
     "retarget": "Convert a recorded joint trajectory for another arm.",
     "train": "Learn a motion policy by reinforcement, from a recipe.",
     "report": "Compare training runs, with intervals and plots.",
@@ -42,6 +48,11 @@ class Result:
     data: object
     """Printed in its place with --json."""
     status: int = 0
+
+
+def printable(text: str) -> str:
+    """With its control characters spelt out, so that a name cannot command the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def progress(message: str) -> None:

@@ -1,35 +1,34 @@
 """What the commands that operate a running cell share."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-from cell.arguments import read_namespace
+from cell import remote
 from cell.commands import Result
 from cell.commands._options import add_graph_options
-from cell.remote import RemoteCell, no_cell
-from cell_core.errors import Code, Failure
-from cell_ros.client import client_node
-from cell_ros.lives import watch_started
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_graph_options(parser, "namespace")
 
 
-@contextmanager
-def connect(arguments: argparse.Namespace) -> Iterator[RemoteCell]:
-    with client_node(read_namespace(arguments.namespace)) as node:
-        started = watch_started(node)
-        try:
-            yield RemoteCell(node)
-        except Failure as failure:
-            if failure.code is Code.TIMEOUT and not started:
-                raise no_cell(node) from None
-            raise
+def add_request_id(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--request-id",
+        default="",
+        metavar="ID",
+        help="a repeated id gets its first answer again, and nothing moves; default: a new one",
+    )
+
+
+def connect(arguments: argparse.Namespace) -> AbstractContextManager[remote.RemoteCell]:
+    return remote.connect(arguments.namespace)
+
+
+def done(message: str) -> Result:
+    return Result(message, {"success": True, "code": 0, "message": message})
 
 
 def trigger(arguments: argparse.Namespace, service: str) -> Result:
     with connect(arguments) as cell:
-        message = cell.trigger(service)
-    return Result(message, {"success": True, "code": 0, "message": message})
+        return done(cell.trigger(service))

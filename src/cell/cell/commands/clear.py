@@ -14,12 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0,
         help="of the cell file; by default each part goes to its own target",
     )
+    _operating.add_request_id(parser)
     _operating.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Result:
     with _operating.connect(arguments) as cell:
-        result = cell.clear_table(lambda phase: progress(f"  {phase}"), arguments.job)
+        result = cell.clear_table(
+            lambda phase: progress(f"  {phase}"), arguments.job, arguments.request_id
+        )
     lines, remaining = [f"Placed '{each.part}' on '{each.slot}'." for each in result.placed], []
     for each in result.remaining:
         x, y = each.position.x, each.position.y

@@ -15,5 +15,4 @@ def run(arguments: argparse.Namespace) -> Result:
     if arguments.target is None:
         return _operating.trigger(arguments, topics.EMPTY_TARGETS)
     with _operating.connect(arguments) as cell:
-        message = cell.fresh_tray(arguments.target)
-    return Result(message, {"success": True, "code": 0, "message": message})
+        return _operating.done(cell.fresh_tray(arguments.target))

@@ -1,21 +1,42 @@
 """`cell status`: what the running cell is doing."""
 
 import argparse
+from dataclasses import asdict
 
 from cell.commands import Result, _operating
+from cell_core.errors import Failure
+from cell_ros.plain import to_plain
+from cell_ros.roll_call import Condition
 
 add_arguments = _operating.add_arguments
 
 
 def run(arguments: argparse.Namespace) -> Result:
     with _operating.connect(arguments) as cell:
-        state = cell.state()
+        try:
+            state = cell.state()
+        except Failure as failure:
+            message = "\n".join([failure.message, *_troubles(cell.health())])
+            raise Failure(failure.code, message) from failure
+        nodes = cell.health()
+        state = cell.state()  # It may have changed while the nodes reported.
     lines = [
         f"Phase: {state.phase}" + (", once `cell step` is called" if state.waiting else ""),
         f"Fault: {state.fault or 'none'}",
+        f"Holding: {state.holding or 'nothing'}",
         f"Last request: {state.message or 'none'}",
+        f"Bundle: {state.bundle}",
         f"Parts: {', '.join(state.parts)}",
         f"Occupied targets: {', '.join(state.occupied_targets) or 'none'}",
+        *(_troubles(nodes) or [f"Nodes: all {len(nodes)} are well"]),
     ]
-    fields = state.get_fields_and_field_types()
-    return Result("\n".join(lines), {name: getattr(state, name) for name in fields})
+    data = to_plain(state) | {"nodes": {name: asdict(each) for name, each in nodes.items()}}
+    return Result("\n".join(lines), data)
+
+
+def _troubles(nodes: dict[str, Condition]) -> list[str]:
+    return [
+        f"Node {name} ({each.level}): {each.message}"
+        for name, each in nodes.items()
+        if each.level != "ok"
+    ]

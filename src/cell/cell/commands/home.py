@@ -1,0 +1,12 @@
+"""`cell home`: take the arm slowly to its home position."""
+
+import argparse
+
+from cell.commands import Result, _operating
+
+add_arguments = _operating.add_arguments
+
+
+def run(arguments: argparse.Namespace) -> Result:
+    with _operating.connect(arguments) as cell:
+        return _operating.done(cell.home())
