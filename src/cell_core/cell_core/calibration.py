@@ -2,14 +2,14 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-import yaml
 from pydantic import AwareDatetime, Field, NonNegativeFloat
 
 from cell_core.config import CellConfig, Lens, Pose, load_config
-from cell_core.documents import Section, read_yaml
+from cell_core.documents import Section, load_yaml, read_yaml
 from cell_core.errors import UserError
 
 FORMAT = 1
@@ -96,11 +96,18 @@ def kinematics_of(config: CellConfig) -> str:
     """`nominal`, or a digest of the values in the arm's factory calibration."""
     if not (name := config.arm.factory_calibration):
         return "nominal"
-    try:
-        values = json.dumps(yaml.safe_load(Path(name).read_bytes()), sort_keys=True)
-    except (OSError, TypeError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read arm.factory_calibration, {name}. Save it again.") from error
+    values = json.dumps(_as_numbers(load_yaml(Path(name))), sort_keys=True, default=str)
     return hashlib.sha256(values.encode()).hexdigest()[:16]
+
+
+def _as_numbers(value: Any) -> Any:
+    """So that 1e-3 and 0.001, or 0 and 0.0, give one digest."""
+    if isinstance(value, dict):
+        return {key: _as_numbers(each) for key, each in value.items()}
+    with suppress(TypeError, ValueError):
+        number = float(value)
+        return int(number) if number.is_integer() else number
+    return value
 
 
 def load_calibration(path: Path) -> Calibration:

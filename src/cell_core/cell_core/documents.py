@@ -1,11 +1,12 @@
-"""Reading users' YAML into validated models, with errors that name the key and the fix."""
+"""Reading users' YAML and JSON into validated models, with errors that name the key and the fix."""
 
 import difflib
-from collections.abc import Hashable
+import json
+import re
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -16,23 +17,48 @@ from pydantic import (
 )
 
 from cell_core.errors import UserError
-from cell_core.files import expanded
+from cell_core.files import expanded, reading
+from cell_core.yaml_text import DECIMAL_POINT, parse_yaml
+
+# Of difflib's ratio. Above it, a key is more likely ours, misspelt, than another program's.
+MISSPELT = 0.8
 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    takes_other_keys: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(str(key).lower(), cls.model_fields, 1)
-                hint = (
-                    f"did you mean '{close[0]}'?" if close else f"use {', '.join(cls.model_fields)}"
-                )
-                raise ValueError(f"unknown key '{key}'; {hint}")
+        cls.check_keys(values)
         return values
+
+    @classmethod
+    def check_keys(cls, values: Any) -> None:
+        if not isinstance(values, dict):
+            return
+        for key in (key for key in values if key not in cls.model_fields):
+            if cls.takes_other_keys:
+                absent = cls.model_fields.keys() - values.keys()
+                hint = suggestion(key, absent, MISSPELT)
+            elif ":" in str(key):
+                hint = "put a space after the colon"
+            else:
+                hint = suggestion(key, cls.model_fields) or f"use {', '.join(cls.model_fields)}"
+            if hint:
+                raise ValueError(f"unknown key {key!r}; {hint}")
+
+
+class ForeignSection(Section):
+    """Of a file in which other programs keep settings of their own."""
+
+    takes_other_keys = True
+
+
+def suggestion(key: object, known: Collection[str], likeness: float = 0.6) -> str | None:
+    close = difflib.get_close_matches(str(key).lower(), known, 1, likeness)
+    return f"did you mean '{close[0]}'?" if close else None
 
 
 SectionT = TypeVar("SectionT", bound=Section)
@@ -48,36 +74,23 @@ FileName = Annotated[str, AfterValidator(_beside_document)]
 """Relative to the document that names it; absolute once read."""
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a key that is given twice, where PyYAML would keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-# Every scalar but null stays text until its field gives it a type. YAML 1.1 would otherwise read
-# 010 as eight and a target called 1 as a number.
-_Loader.yaml_implicit_resolvers = {
-    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
-
-
 def explain(error: ValidationError) -> str:
     """The first fault in a document, as one line."""
     first = error.errors()[0]
     where = ".".join(map(str, first["loc"]))
     message = first["msg"].removeprefix("Value error, ")
-    if isinstance(first["input"], str | int | float):
-        message += f" (found {first['input']!r:.60})"
+    found = first["input"]
+    if first["type"] in ("model_type", "dict_type"):
+        message = "give its settings as `key: value`, indented below it or in braces"
+    if first["type"] == "too_long" and any(str(each).isdigit() for each in found):
+        message += f"; {DECIMAL_POINT}"
+    if isinstance(found, str) and first["type"].endswith(("_parsing", "_type")):
+        if ";" in found:
+            message += "; separate values with commas, as in [1, 2]"
+        if re.search(r"\d,\d", found):
+            message += f"; {DECIMAL_POINT}"
+    if isinstance(found, str | int | float):
+        message += f" (found {found!r:.60})"
     return f"{where}: {message}" if where else message
 
 
@@ -92,19 +105,20 @@ def check_format(found: object, known: int, kind: str, source: Path) -> None:
         )
 
 
-def parse_yaml(text: bytes | str, source: object) -> Any:
-    """`source` names the text in a message."""
+def load_json(path: Path) -> Any:
     try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        raise UserError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
+        with reading(path):
+            return json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise UserError(
+            f"{path}, line {error.lineno}, column {error.colno}: this is not valid JSON "
+            f"({error.msg})."
+        ) from error
 
 
 def load_yaml(path: Path) -> Any:
-    try:
+    with reading(path):
         document = parse_yaml(path.read_bytes(), path)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     if document is None:
         raise UserError(f"{path} is empty.")
     return document

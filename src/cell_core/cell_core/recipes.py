@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cell_core.documents import SectionT, load_yaml, parse_yaml, validate
+from cell_core.documents import MISSPELT, SectionT, load_yaml, suggestion, validate
 from cell_core.errors import UserError
 from cell_core.files import expanded
+from cell_core.yaml_text import parse_yaml
 
 FOLDER_KEY = "folder"
 """Its value is a path: from the file that holds it, or in a change from the caller's directory."""
@@ -63,6 +64,9 @@ def _read(path: Path, shipped: Path, with_folders: Sequence[str], chain: tuple[P
         raise UserError(f"{path} holds no settings. Write them as `key: value`, one on each line.")
     _anchor(values, with_folders, path.parent)
     if (base := values.pop("extends", None)) is None:
+        for key in values:
+            if hint := suggestion(key, ["extends"], MISSPELT):
+                raise UserError(f"{path}: unknown key {key!r}; {hint}")
         return values
     base_path = _find(str(base), shipped, path.parent)
     return _merge(_read(base_path, shipped, with_folders, (*chain, path)), values)

@@ -36,12 +36,31 @@ def test_names_stay_text_and_numbers_are_decimal(tmp_path):
         ("parts: {cleat: {target: z}}", "choose from a, b"),
         ("  near: {x: 0.45, y: -0.1}", "picked again"),
         ("  table: {x: 0.45, y: 0.4}", "more than one"),
-        ("\ttool: {}", "line"),
+        ("\ttool: {}", r"line \d+ has a tab"),
+        ("tool:\n  stroke:\t0.05", r"line \d+ has a tab"),
+        ("tool:\N{NO-BREAK SPACE}{}\ngrasping: {}", r"line \d+ has a no-break space"),
+        ("tool: {stroke: 0.05", r"flow mapping \(line \d+, column 7\)"),
+        ("tool: {stroke:0.05}", "space after the colon"),
+        ("tool:\n  # stroke: 0.05", "tool: give its settings"),
+        ("tool:\n  stroke: 0,05", r"tool\.stroke.*decimals with a point"),
+        ("tool: {stroke: 0,05, speed: 0,05}", "',05' follows a number; write decimals"),
+        ("tool: {pad: [0,01, 0,03]}", r"tool\.pad.*decimals with a point"),
+        ("tool: {pad: [0.01; 0.03]}", r"tool\.pad.*with commas"),
+        ("tool: {tcp: {xyz: [0, 0, 0.1]}, bodi: [0.1, 0.05, 0.02]}", "did you mean 'body'"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, extra, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, TEXT + extra)
+
+
+def test_another_code_page_is_named(tmp_path):
+    with pytest.raises(UserError, match="Save it as YAML in UTF-8"):
+        load(tmp_path, TEXT + "# Büchse", "cp1252")
+
+
+def test_an_arms_model_may_be_spelt_as_its_maker_does(tmp_path):
+    assert load(tmp_path, TEXT.replace("model: ur5e", "model: UR5e")).arm.model == "ur5e"
 
 
 def test_a_later_format_is_refused(tmp_path):

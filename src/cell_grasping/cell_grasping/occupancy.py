@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import shapely
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from cell_core.documents import Section, explain
+from cell_core.documents import Section, load_json, validate
 from cell_core.errors import Code, Failure, UserError
 from cell_core.files import write_atomically, writing
 from cell_grasping.solids import Solid
@@ -32,13 +32,12 @@ class _Occupancy(Section):
 def read_occupancy(file: Path) -> dict[str, Solid]:
     """No file means that nothing was ever placed."""
     try:
-        slots = _Occupancy.model_validate_json(file.read_bytes()).slots
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValidationError) as error:
-        cause = error.strerror if isinstance(error, OSError) else explain(error)
+        slots = validate(load_json(file), _Occupancy, file).slots
+    except UserError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            return {}
         raise UserError(
-            f"Cannot tell from {file} which targets are occupied ({cause}). "
+            f"Cannot tell which targets are occupied. {str(error).rstrip('.')}. "
             "Empty them all, then delete it."
         ) from error
     return {

@@ -81,3 +81,11 @@ def test_another_lens_model_is_refused_by_name(model, count):
     info.distortion_model, info.d = model, [0.1] * count
     with pytest.raises(Failure, match=model):
         images.decode_camera_info(info)
+
+
+@pytest.mark.parametrize(
+    ("decode", "encoding"), [(images.decode_colour, "rgb8"), (images.decode_depth, "16UC1")]
+)
+def test_an_image_beyond_the_limit_is_refused_by_its_size(decode, encoding):
+    with pytest.raises(Failure, match="is 20000 x 10000, and the limit is 80 megapixels"):
+        decode(Image(width=20_000, height=10_000, step=60_000, encoding=encoding))

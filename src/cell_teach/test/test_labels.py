@@ -75,6 +75,8 @@ SAVED = {
     "flat": flat(),
     "Notepad": flat("\ufeff1\t0.25 0.5  0.1 0.4 \r\n\r\n")
     | {"classes.txt": "\ufeffbolt \r\nhex nut\r\n\r\n"},
+    "capitals": photos("Images") | labels("Labels") | {"Labels/Classes.TXT": NAMES},
+    "UTF-16 COCO": photos(".") | {"labels.json": coco().encode("utf-16")},
     "numpy": flat("1.0e+00 2.5e-01 .5 1e-1 4e-1"),
     "polygon": flat("1 0.2 0.5 0.25 0.3 0.3 0.5 0.25 0.7"),
     "macOS": flat() | {"images/._a 1.JPG": "", "labels/._a 1.txt": b"\xff", "images/.x/c.jpg": ""},
@@ -157,7 +159,8 @@ def with_coco(document):
 FAULTS = [
     (flat(LINE + "1 0.5 0.5 0.1"), "a 1.txt, line 2: give a class number"),
     (flat("1 0.5 0.5 0.1 0.1 0.93"), "line 1: give a class number"),
-    (flat("\n1 0,5 0,5 0,1 0,1"), "line 2: give a class number"),
+    (flat("\n1 0,5 0,5 0,1 0,1"), "line 2: .*decimals with a point"),
+    (flat("1;0.5;0.5;0.1;0.1"), "line 1: separate the numbers with spaces"),
     (flat("1 nan 0.5 0.1 0.1"), "line 1: give a class number"),
     (flat("2 0.5 0.5 0.1 0.1"), "line 1: class 2 is not among the 2"),
     (flat("0.5 0.5 0.1 0.1 1"), "line 1: class 0.5"),
@@ -170,6 +173,8 @@ FAULTS = [
     (flat() | {"images/b.png": PHOTO}, "b.txt would label both"),
     (flat() | {"images/c.HEIC": ""}, "c.HEIC. Convert"),
     (flat() | {"data.yaml": "val: images"}, "names: Field required"),
+    (flat() | {"data.yaml": "train: images\nvall: v\n" + YAML_NAMES}, "did you mean 'val'"),
+    (flat() | {"data.yaml": "val: images\nNames: [a, b]"}, "did you mean 'names'"),
     (flat() | {"data.yaml": "val: valid\n" + YAML_NAMES}, "no 'valid' for val"),
     (flat() | {"data.yaml": "val: v.txt\n" + YAML_NAMES, "v.txt": "\nc.jpg"}, "v.txt, line 2"),
     (photos("images") | labels("labels"), "Found no labels"),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import PIL.Image
@@ -15,7 +15,7 @@ from cell_core.arrays import Floats, Image
 from cell_core.camera import Intrinsics
 from cell_core.config import CellConfig
 from cell_core.config.calibration import BoardConfig
-from cell_core.documents import Section, explain, read_yaml
+from cell_core.documents import ForeignSection, explain, read_yaml
 from cell_core.errors import Failure, UserError
 from cell_core.photos import read_photo
 from cell_core.poses import from_quaternion, quaternion_of
@@ -32,16 +32,7 @@ MAX_REACH = 6.0
 UNIT_TOLERANCE = 0.01
 
 
-class _Foreign(Section):
-    """Other programs keep settings of their own in these files."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        return values
-
-
-class _Pose(_Foreign):
+class _Pose(ForeignSection):
     x: float
     y: float
     z: float
@@ -59,7 +50,7 @@ class _Pose(_Foreign):
         return self
 
 
-class _Posture(_Foreign):
+class _Posture(ForeignSection):
     pose: str | None = None
     joints: tuple[float, ...] | None = None
 
@@ -78,7 +69,7 @@ class _Touch(_Posture):
     point: int | None = Field(default=None, ge=1, le=MARKS)
 
 
-class _Target(_Foreign):
+class _Target(ForeignSection):
     type: Literal["CharucoGridTargetFinder"] = "CharucoGridTargetFinder"
     rows: int
     cols: int
@@ -87,7 +78,7 @@ class _Target(_Foreign):
     dictionary: str
 
 
-class _Lens(_Foreign):
+class _Lens(ForeignSection):
     fx: PositiveFloat
     fy: PositiveFloat
     cx: float
@@ -95,7 +86,7 @@ class _Lens(_Foreign):
     distortion: tuple[float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-class _Index(_Foreign):
+class _Index(ForeignSection):
     format: int = Field(default=FORMAT, ge=FORMAT, le=FORMAT)
     step: Step | None = None
     data: tuple[_View, ...] = ()

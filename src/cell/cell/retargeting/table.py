@@ -13,7 +13,7 @@ from cell.retargeting.mapper import Mapped
 from cell.retargeting.recording import Recording, checked, find_joints, wanted_joints
 from cell_core.config import ArmConfig
 from cell_core.errors import UserError
-from cell_core.files import write_atomically
+from cell_core.files import read_text, write_atomically
 
 DELIMITERS = ",;\t| "
 HEADER_WITHIN = 30
@@ -29,12 +29,7 @@ SOURCE_TIME = "source_time"
 
 def read_table(path: Path, arm: ArmConfig, *, degrees: bool, rate: float | None) -> Recording:
     """A unit in a column's header outranks `degrees`. With `rate`, no time column is read."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from error
+    lines = read_text(path).split("\n")
     try:
         start, delimiter, header, columns = _find_header(lines, arm, path)
         rows = {

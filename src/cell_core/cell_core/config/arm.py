@@ -108,9 +108,9 @@ class ArmConfig(Section):
     @field_validator("model")
     @classmethod
     def _known_model(cls, model: str) -> str:
-        if model not in FAMILIES:
+        if model.lower() not in FAMILIES:
             raise ValueError(f"choose from {', '.join(FAMILIES)}")
-        return model
+        return model.lower()
 
     @model_validator(mode="after")
     def _one_value_per_joint(self) -> Self:

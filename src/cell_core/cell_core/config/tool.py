@@ -152,6 +152,7 @@ class ToolConfig(Jaws):
     def _completed(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
+        cls.check_keys(values)  # A misspelt size would be blamed on the tcp.
         if (driver := str(values.get("driver"))) in SHAPES:
             values = {"stroke": LINKAGES[driver].stroke, **SHAPES[driver], **values}
         if values.get("tcp") is None:

@@ -1,5 +1,6 @@
 """Reading a CAD file into triangles, in the file's own numbers."""
 
+import codecs
 import hashlib
 import io
 import math
@@ -83,6 +84,8 @@ def _parse(path: Path, data: bytes) -> tuple[trimesh.Trimesh, float | None]:
     if kind == "3mf":
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_size(path, sum(entry.file_size for entry in archive.infolist()))
+    if kind == "obj":  # The reader skips each line that does not begin with a keyword and a space.
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\t", b" ")
     scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
     unit = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else None
     mesh = _flatten(path, scene)

@@ -1,6 +1,5 @@
 """COCO labels: one JSON file for all photos."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -21,9 +20,9 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
-from cell_core.documents import explain
+from cell_core.documents import explain, load_json
 from cell_core.errors import UserError
-from cell_teach.labels.files import locate, read_text
+from cell_teach.labels.files import locate
 from cell_teach.labels.model import Annotation, LabelSet, Photo, Pose
 
 Id = Annotated[int | str, Field(union_mode="left_to_right")]
@@ -102,12 +101,7 @@ def read_coco(path: Path) -> LabelSet:
 
 def _parse(path: Path) -> _Document:
     try:
-        return TypeAdapter(_Document).validate_python(json.loads(read_text(path)))
-    except json.JSONDecodeError as error:
-        raise UserError(
-            f"{path}, line {error.lineno}, column {error.colno}: this is not valid JSON "
-            f"({error.msg}). Export it again."
-        ) from error
+        return TypeAdapter(_Document).validate_python(load_json(path))
     except ValidationError as error:
         raise UserError(f"{path}: {explain(error)}. Give COCO labels with boxes.") from error
 

@@ -1,4 +1,4 @@
-"""Finding and reading the files of a data set."""
+"""Finding the files of a data set."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -11,14 +11,12 @@ OTHER_PICTURES = (".heic", ".heif", ".avif", ".gif", ".jfif", ".jp2", ".mpo", ".
 NAMES_SHOWN = 5
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
+def child(folder: Path, name: str) -> Path:
+    """Its entry of that name in any letter case, as Windows and macOS would find it."""
+    if (folder / name).exists():
+        return folder / name
+    pattern = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in name)
+    return min(folder.glob(pattern), default=folder / name)
 
 
 def find_photos(folder: Path) -> list[Path]:

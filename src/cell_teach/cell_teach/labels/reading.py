@@ -6,7 +6,7 @@ from pathlib import Path
 from cell_core.errors import UserError
 from cell_core.photos import list_files
 from cell_teach.labels.coco import read_coco
-from cell_teach.labels.files import some_of
+from cell_teach.labels.files import child, some_of
 from cell_teach.labels.model import LabelSet
 from cell_teach.labels.yolo import NAME_FILES, SPLITS, read_description, read_folder
 
@@ -45,7 +45,9 @@ def read_labels(
 def _label_file(folder: Path) -> Path:
     """The file that says what the folder holds."""
     descriptions = list_files(folder, YAML)
-    name_files = [folder / below / name for below in ("", "labels") for name in NAME_FILES]
+    name_files = [
+        child(place, name) for place in (folder, child(folder, "labels")) for name in NAME_FILES
+    ]
     kinds: Sequence[Sequence[Path]] = (
         [path for path in descriptions if path.stem.lower() in ("data", "dataset")],
         [path for path in name_files if path.is_file()][:1],

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BeforeValidator, ValidationError
 
-from cell_core.documents import explain, load_yaml
+from cell_core.documents import ForeignSection, explain, load_yaml
 from cell_core.errors import UserError
+from cell_core.files import read_text
 from cell_core.photos import list_files
-from cell_teach.labels.files import find_photos, is_whole, locate, read_text, some_of
+from cell_core.yaml_text import DECIMAL_POINT
+from cell_teach.labels.files import child, find_photos, is_whole, locate, some_of
 from cell_teach.labels.model import Annotation, Box, LabelSet, Photo
 
 SPLITS = ("val", "test", "train")
@@ -31,7 +33,7 @@ def _as_list(entries: Any) -> Any:
 _Entries = Annotated[list[str] | None, BeforeValidator(_as_list)]
 
 
-class _Description(BaseModel):
+class _Description(ForeignSection):
     """Ultralytics' data.yaml. Other keys are the exporter's own."""
 
     names: Annotated[dict[int, str], BeforeValidator(_numbered)]
@@ -50,8 +52,10 @@ def read_folder(folder: Path, name_file: Path) -> LabelSet:
             f"{name_file}, line {[*names, ''].index('') + 1}: a class has no name. "
             "Give one name on each line, starting with class 0."
         )
-    images = folder / "images" if (folder / "images").is_dir() else folder
-    return _read(find_photos(images), dict(enumerate(names)), keypoints=False)
+    images = child(folder, "images")
+    return _read(
+        find_photos(images if images.is_dir() else folder), dict(enumerate(names)), keypoints=False
+    )
 
 
 def read_description(path: Path, split: str | None, preferred: Sequence[str]) -> LabelSet:
@@ -99,7 +103,7 @@ def _read(paths: Sequence[Path], names: dict[int, str], *, keypoints: bool) -> L
         (folder, file.stem): file
         for folder in set(folders.values())
         for file in list_files(folder, [".txt"])
-        if file.name not in NAME_FILES and not file.name.startswith("README")
+        if file.name.lower() not in NAME_FILES and not file.name.startswith("README")
     }
     owners: dict[Path, Path] = {}
     photos, unlabelled = [], []
@@ -125,8 +129,8 @@ def _label_folder(folder: Path) -> Path:
     """Labels lie in a twin of the last `images` on the way to the photos, or else beside them."""
     whole = folder.absolute()
     for above in (whole, *whole.parents):
-        if above.name == "images":
-            twin = above.with_name("labels") / whole.relative_to(above)
+        if above.name.lower() == "images":
+            twin = child(above.parent, "labels") / whole.relative_to(above)
             return twin if twin.is_dir() else folder
     return folder
 
@@ -147,7 +151,9 @@ def _annotation(words: Sequence[str], names: dict[int, str]) -> Annotation:
     try:
         index, *values = map(float, words)
     except ValueError as error:
-        raise ValueError(form) from error
+        marked = any(mark in word for word in words for mark in ",;")
+        spacing = f"separate the numbers with spaces, and {DECIMAL_POINT}"
+        raise ValueError(spacing if marked else form) from error
     if len(values) < 4 or len(values) % 2 or not all(map(math.isfinite, values)):
         raise ValueError(form)
     if index not in names:
