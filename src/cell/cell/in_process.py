@@ -1,11 +1,12 @@
 """The cell's own logic wired together in one process, with no ROS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from cell_core.arrays import Floats, Image
 from cell_core.bundle import Bundle
 from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
+from cell_core.parts import Part
 from cell_core.sightings import Sighting
 from cell_detection.detector import Detector
 from cell_geometry.cad.refit import fit_to_tool
@@ -54,14 +55,16 @@ class SimulatedCell:
         sim: str = "pybullet",
         planner: Planner | None = None,
         speed: float = 1.0,
+        untaught: Mapping[str, Part] | None = None,
     ) -> None:
         """`watch` is shown every frame that the picker uses.
 
         The simulator builds the `actual` cell, where that differs from what `config` says of it.
+        Its scenes may also hold the `untaught` parts.
         """
         bundle = fit_to_tool(bundle, config)
         self._watch, self._use_depth = watch, config.camera.use_depth
-        self.world = make_plant(sim, actual or config, bundle.parts)
+        self.world = make_plant(sim, actual or config, {**bundle.parts, **(untaught or {})})
         self._lens, self._kinematics = config.camera.lens, Kinematics(config)
         drivers = self._drivers = Drivers(self.world)
         self.world.cabinet.guarding = True

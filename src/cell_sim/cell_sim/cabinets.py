@@ -44,7 +44,7 @@ class Cabinet(ABC):
 
     def collide(self) -> None:
         if self.guarding and self.held is None:
-            self._trip()
+            self.trip()
 
     def guide(self, joints: Floats) -> None:
         """Move a stopped arm by hand."""
@@ -67,7 +67,8 @@ class Cabinet(ABC):
     def release_stop(self) -> None: ...
 
     @abstractmethod
-    def _trip(self) -> None: ...
+    def trip(self) -> None:
+        """A protective stop or a reflex."""
 
     def _hold(self) -> None:
         if self.held is None:
@@ -148,7 +149,7 @@ class UrCabinet(Cabinet):
     def set_payload(self, mass: float, centre: Sequence[float]) -> None:
         self.payload = mass
 
-    def _trip(self) -> None:
+    def trip(self) -> None:
         self._hold()
         self._safety = Safety.PROTECTIVE_STOP
 
@@ -176,7 +177,7 @@ class FrankaCabinet(Cabinet):
 
     def press_stop(self) -> None:
         self._pressed = True
-        self._trip()
+        self.trip()
 
     def release_stop(self) -> None:
         self._pressed = False
@@ -216,7 +217,7 @@ class FrankaCabinet(Cabinet):
             raise Failure(Code.ARM_FAULT, "A load cannot be set while the arm is controlled.")
         self.payload = self.hand_mass + mass
 
-    def _trip(self) -> None:
+    def trip(self) -> None:
         self._last = self.joint_sample()
         self._error = self._hardware_down = True
         self.deactivate_arm_controller()

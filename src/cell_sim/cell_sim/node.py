@@ -18,6 +18,7 @@ from cell_ros.camera_outlet import CameraOutlet
 from cell_ros.conversions import to_stamp
 from cell_ros.runtime import EXIT_DEADLINE, CellNode, run
 from cell_sim.engines import make_plant
+from cell_sim.faults import Faults
 from cell_sim.film import Film
 from cell_sim.orders import scene_orders
 from cell_sim.scenes import make_scene
@@ -53,7 +54,8 @@ class SimulatorNode(CellNode):
         has_camera = self.parameter("camera", True)
         self._outlet = CameraOutlet(self, has_depth=True) if has_camera else None
         self.create_service(LoadScene, topics.LOAD_SCENE, self._load_scene)
-        self._drivers = serve(self, self._world)
+        self._faults = Faults(self._world)
+        self._drivers = serve(self, self._world, self._faults)
 
         self._ticking = threading.Lock()
         self._ticked_at = self._busy_at = time.monotonic()
@@ -81,7 +83,7 @@ class SimulatorNode(CellNode):
             self._stream.advance(elapsed, bool(self._outlet and self._outlet.wants_images))
             if world.controller.busy and world.cabinet.scaling:
                 self._busy_at = now
-            self._time.publish(ClockMessage(clock=to_stamp(world.time)))
+            self._time.publish(ClockMessage(clock=to_stamp(world.stamped(world.time))))
             for driver in self._drivers:
                 driver.publish()
             self._publish_frames()
@@ -91,9 +93,10 @@ class SimulatorNode(CellNode):
             self._ticking.release()
 
     def _publish_frames(self) -> None:
-        for stamp, frame in self._stream.arrivals():
+        for stamp, frame in self._faults.spoil(self._stream.arrivals()):
             if self._outlet:
                 image, depth = (frame.image, frame.depth) if frame else (None, None)
+                stamp = max(self._world.stamped(stamp), 0.0)
                 self._outlet.publish(stamp, self._camera.intrinsics, image, depth)
 
     def _load_scene(

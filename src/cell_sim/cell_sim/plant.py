@@ -13,6 +13,7 @@ from cell_core.config import CellConfig
 from cell_core.errors import UserError
 from cell_core.moves import JointSample
 from cell_core.parts import Part
+from cell_core.poses import transform
 from cell_geometry.kinematics import Kinematics
 from cell_sim.bodies import STEP, STILL_TIME
 from cell_sim.cabinets import CABINETS
@@ -41,6 +42,8 @@ class Plant(ABC):
         self.config, self.parts = config, parts
         self.kinematics = Kinematics(config)
         self.time = 0.0
+        self.clock_offset = 0.0
+        """By which the computer's clock is ahead of the plant's, since it was stepped. Seconds."""
         arm = config.arm
         self.controller = TrajectoryController(arm.joints, np.array(arm.viewing_joints))
         self.force_sensor = ForceSensor(config, self.kinematics)
@@ -93,6 +96,10 @@ class Plant(ABC):
         """Whether nothing moves, nor will until the next command."""
         return self._stamp - self._last_motion > STILL_TIME
 
+    def stamped(self, time: float) -> float:
+        """A time of the plant's, as the drivers stamp it."""
+        return time + self.clock_offset
+
     def follow(self, goal: Goal) -> None:
         """Raises `Rejected` where the real controller would reject the goal."""
         self.controller.accept(goal, self._stamp)
@@ -133,6 +140,12 @@ class Plant(ABC):
     def distractor_poses(self) -> list[Floats]:
         """For judges only, like `truth`."""
         return self._poses()[len(self.scene.parts) :]
+
+    def vertices(self, index: int) -> Floats:
+        """In the world, of one of the scene's parts and then distractors. Like `truth`."""
+        meshes = [self.parts[part.name].mesh for part in self.scene.parts]
+        meshes += [other.shape.mesh for other in self.scene.distractors]
+        return transform(self._poses()[index], meshes[index].vertices)
 
     @abstractmethod
     def joint_sample(self) -> JointSample: ...

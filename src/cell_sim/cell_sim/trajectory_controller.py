@@ -5,7 +5,7 @@ It leads in to a trajectory from its last command, and ramps down when a goal is
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -94,6 +94,19 @@ class TrajectoryController:
     @property
     def busy(self) -> bool:
         return self._run is not None
+
+    @property
+    def destination(self) -> Floats:
+        last: Floats = self.forecast([math.inf])[0]
+        return last
+
+    def forecast(self, ahead: Iterable[float]) -> Floats:
+        """The commands after so many seconds at full speed, if nothing intervenes."""
+        if (run := self._run) is None:
+            return np.array([self.reference for _ in ahead])
+        # A run's clock is that of its last update, or of its first if that is yet to come.
+        now = run.clock + STEP if run.goal.report else run.clock
+        return np.array([run.state(now + seconds)[0] for seconds in ahead])
 
     def vet(self, goal: Goal, now: float) -> None:
         if not self.active:

@@ -12,7 +12,10 @@ from tqdm import tqdm
 from cell.bringup import Bringup, read_arguments
 from cell.commands import Result
 from cell.commands._options import add_graph_options, between
+from cell.environment import CONFIG_FOLDER
+from cell_core.bundle import load_bundle
 from cell_core.config import load_config
+from cell_core.errors import UserError
 
 OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
@@ -28,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "teach",
             "learner",
             "cross-robot",
+            "soak",
+            "stop",
+            "strangers",
         ),
     )
     add_graph_options(parser, *OPTIONS)
@@ -53,6 +59,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cross_robot.add_argument(
         "--trajectories", type=between(int, 1, 10**6), default=1000, help="default: 1000"
     )
+    soak = parser.add_argument_group("soak")
+    soak.add_argument("--minutes", type=between(float, 0.1, 10**4), default=60, help="default: 60")
+    stop = parser.add_argument_group("stop")
+    stop.add_argument("--stops", type=between(int, 1, 10**5), default=100, help="default: 100")
+    strangers = parser.add_argument_group("strangers")
+    strangers.add_argument("--scenes", type=between(int, 1, 1000), default=500, help="default: 500")
+    strangers.add_argument(
+        "--untaught",
+        type=Path,
+        default=CONFIG_FOLDER / "tray_job" / "bundle",
+        metavar="BUNDLE",
+        help="its parts lie on the table too; default: the tray job's",
+    )
 
 
 def run(arguments: argparse.Namespace) -> Result:
@@ -73,6 +92,21 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
     bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
     if arguments.name == "pick":
         return _pick(arguments, bringup)
+    if arguments.name == "soak":
+        from cell.bench.soak import run as soak
+
+        return soak.measure(bringup, arguments.minutes, arguments.seed)
+    if arguments.name == "stop":
+        from cell.bench import stop
+
+        return stop.measure(bringup, arguments.stops, arguments.seed)
+    if arguments.name == "strangers":
+        from cell.bench import strangers
+
+        untaught = load_bundle(arguments.untaught).parts
+        if known := untaught.keys() & bringup.bundle.parts.keys():
+            raise UserError(f"--untaught must hold no taught part, but has '{min(known)}'.")
+        return strangers.measure(bringup, untaught, arguments.scenes, arguments.seed)
     if arguments.name == "calibration":
         from cell.bench import calibration
 

@@ -8,9 +8,12 @@ from typing import Protocol
 
 from cell_ros.runtime import CellNode
 from cell_sim.cabinets import FrankaCabinet, UrCabinet
+from cell_sim.faults import Faults
+from cell_sim.monitor import Monitor
 from cell_sim.plant import Plant
 from cell_sim.serving.arm import ArmAction, ArmTopics
 from cell_sim.serving.grippers import GripperAction, SimulatedPins
+from cell_sim.serving.testing import TestingEndpoints
 from cell_sim.tools import HandDriver, JointDriver, Valve
 
 
@@ -19,10 +22,14 @@ class Driver(Protocol):
         """Called on every tick."""
 
 
-def serve(node: CellNode, plant: Plant) -> list[Driver]:
+def serve(node: CellNode, plant: Plant, faults: Faults) -> list[Driver]:
     tool, cabinet, real = plant.config.tool, plant.cabinet, node.drivers == "real"
-    joint = JointDriver(plant)
-    drivers: list[Driver] = [ArmTopics(node, plant, joint), ArmAction(node, plant)]
+    joint, monitor = JointDriver(plant), Monitor(plant)
+    drivers: list[Driver] = [
+        TestingEndpoints(node, plant, faults, monitor),
+        ArmTopics(node, plant, joint, faults),
+        ArmAction(node, plant, monitor),
+    ]
     cabinet.guarding = real
     if real and isinstance(cabinet, UrCabinet):
         from cell_sim.serving.ur import UrEndpoints, UrPins
@@ -37,5 +44,5 @@ def serve(node: CellNode, plant: Plant) -> list[Driver]:
         if tool.driver == "franka_hand":
             return [*drivers, HandEndpoints(node, HandDriver(plant))]
     if tool.wiring:
-        return [*drivers, SimulatedPins(node, Valve(plant, tool.wiring), tool.wiring)]
-    return [*drivers, GripperAction(node, plant, joint)]
+        return [*drivers, SimulatedPins(node, plant, Valve(plant, tool.wiring), tool.wiring)]
+    return [*drivers, GripperAction(node, plant, joint, monitor)]

@@ -13,6 +13,8 @@ from cell_geometry.robot import FINGER_JOINTS
 from cell_ros import qos, topics
 from cell_ros.conversions import to_duration, to_header, to_seconds
 from cell_ros.runtime import CellNode
+from cell_sim.faults import Faults
+from cell_sim.monitor import Monitor
 from cell_sim.plant import Plant
 from cell_sim.serving.actions import TickedAction
 from cell_sim.tools import JointDriver
@@ -31,7 +33,8 @@ _RESULTS = {
 
 
 class ArmTopics:
-    def __init__(self, node: CellNode, plant: Plant, fingers: JointDriver) -> None:
+    def __init__(self, node: CellNode, plant: Plant, fingers: JointDriver, faults: Faults) -> None:
+        self._faults = faults
         self._plant, self._fingers, self._family = plant, fingers, plant.config.arm.family
         linkage, vendor = plant.config.tool.linkage, self._family.vendor
         self._finger_joints = (linkage.joint,) if linkage else FINGER_JOINTS
@@ -46,6 +49,8 @@ class ArmTopics:
         self._scaling = publisher(Float64, topics.UR_SPEED_SCALING) if is_ur else None
 
     def publish(self) -> None:
+        if self._faults.lasts("lost_joints"):
+            return
         cabinet = self._plant.cabinet
         arm, (stamp, position) = cabinet.joint_sample(), self._fingers.position()
         joints = dict.fromkeys(self._finger_joints, (position, self._fingers.velocity()))
@@ -63,7 +68,9 @@ class ArmTopics:
             self._scaling.publish(Float64(data=100.0 * cabinet.scaling))
         if self._wrench.get_subscription_count():
             sample = cabinet.force()
-            wrench = WrenchStamped(header=to_header(sample.stamp, self._family.flange))
+            wrench = WrenchStamped(
+                header=to_header(self._plant.stamped(sample.stamp), self._family.flange)
+            )
             force = wrench.wrench.force
             force.x, force.y, force.z = sample.forces[-1].tolist()
             self._wrench.publish(wrench)
@@ -72,7 +79,7 @@ class ArmTopics:
         """In alphabetical order, as the real broadcaster sends them, and not along the arm."""
         names = sorted(joints)
         return JointState(
-            header=to_header(stamp, self._family.base_frame),
+            header=to_header(self._plant.stamped(stamp), self._family.base_frame),
             name=names,
             position=[joints[name][0] for name in names],
             velocity=[joints[name][1] for name in names],
@@ -80,17 +87,22 @@ class ArmTopics:
 
 
 class ArmAction(TickedAction[Goal]):
-    def __init__(self, node: CellNode, plant: Plant) -> None:
-        self._plant, self._informed_at = plant, 0.0
+    def __init__(self, node: CellNode, plant: Plant, monitor: Monitor) -> None:
+        self._plant, self._monitor, self._informed_at = plant, monitor, 0.0
         name = topics.FOLLOW_TRAJECTORY[plant.config.arm.family.vendor]
         super().__init__(node, FollowJointTrajectory, name)
 
     def _check(self, request: Any) -> None:
-        self._plant.controller.vet(_to_goal(request), self._plant.joint_sample().stamp)
+        self._plant.controller.vet(self._read(request), self._plant.joint_sample().stamp)
 
     def _start(self, request: Any) -> Goal:
+        goal = self._read(request)
+        self._monitor.follow(goal)
+        return goal
+
+    def _read(self, request: Any) -> Goal:
         goal = _to_goal(request)
-        self._plant.follow(goal)
+        goal.stamp = goal.stamp and goal.stamp - self._plant.clock_offset
         return goal
 
     def _stop(self) -> None:
@@ -100,7 +112,8 @@ class ArmAction(TickedAction[Goal]):
         if goal.report and goal.report[0] - self._informed_at >= FEEDBACK_PERIOD:
             self._informed_at, elapsed = goal.report
             feedback = FollowJointTrajectory.Feedback(
-                header=to_header(self._informed_at, ""), joint_names=self._plant.controller.joints
+                header=to_header(self._plant.stamped(self._informed_at), ""),
+                joint_names=self._plant.controller.joints,
             )
             feedback.desired.time_from_start = to_duration(elapsed)
             feedback.desired.positions = self._plant.controller.reference.tolist()

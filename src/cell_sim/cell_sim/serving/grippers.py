@@ -13,6 +13,7 @@ from cell_ros import qos, topics
 from cell_ros.conversions import to_header
 from cell_ros.runtime import CellNode
 from cell_sim.gripper_controller import Grip, Verdict
+from cell_sim.monitor import Monitor
 from cell_sim.plant import Plant
 from cell_sim.serving.actions import TickedAction
 from cell_sim.tools import JointDriver, Valve
@@ -25,8 +26,8 @@ class GripperAction(TickedAction[Grip]):
     Positions are the joint's, in spite of what GripperCommand's definition says.
     """
 
-    def __init__(self, node: CellNode, plant: Plant, joint: JointDriver) -> None:
-        self._plant, self._joint = plant, joint
+    def __init__(self, node: CellNode, plant: Plant, joint: JointDriver, monitor: Monitor) -> None:
+        self._plant, self._joint, self._monitor = plant, joint, monitor
         tool = plant.config.tool
         self._robotiq = tool.linkage is not None
         name = topics.GRIPPER_COMMAND[tool.driver if self._robotiq else "parallel"]
@@ -45,7 +46,9 @@ class GripperAction(TickedAction[Grip]):
             raise Rejected(f"The fingers cannot go to {position}.")
 
     def _start(self, request: Any) -> Grip:
-        return self._joint.start(*self._read(request))
+        grip = self._joint.start(*self._read(request))
+        self._monitor.grip(grip.gap)
+        return grip
 
     def _stop(self) -> None:
         self._plant.cancel_grip()
@@ -69,8 +72,8 @@ class GripperAction(TickedAction[Grip]):
 
 
 class SimulatedPins:
-    def __init__(self, node: CellNode, valve: Valve, wiring: Wiring) -> None:
-        self._valve = valve
+    def __init__(self, node: CellNode, plant: Plant, valve: Valve, wiring: Wiring) -> None:
+        self._plant, self._valve = plant, valve
         self._pins = node.create_publisher(Joy, topics.SIMULATED_PINS, qos.RELIABLE)
         for pin in wiring.outputs:
             node.create_service(
@@ -80,7 +83,7 @@ class SimulatedPins:
     def publish(self) -> None:
         stamp, *sides = self._valve.pins()
         buttons = [int(pin in high) for high in sides for pin in range(PINS)]
-        self._pins.publish(Joy(header=to_header(stamp, ""), buttons=buttons))
+        self._pins.publish(Joy(header=to_header(self._plant.stamped(stamp), ""), buttons=buttons))
 
     def _set(self, pin: int, request: Any, response: Any) -> Any:
         self._valve.set_output(pin, request.data)
