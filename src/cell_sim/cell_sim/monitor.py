@@ -52,7 +52,7 @@ class Monitor:
     def note(self, condition: str, holds: bool) -> None:
         """`latched`: the cell says that it has a fault. `blind`: it gets no joint states."""
         self._since[condition] = (
-            min(self._since[condition], self._plant.time) if holds else math.inf
+            min(self._since[condition], self._now) if holds else math.inf
         )
 
     def follow(self, goal: Goal) -> None:
@@ -73,14 +73,18 @@ class Monitor:
             is_slower = old_speed - new_speed > SLOWER * STEP
             stays_slower = sliding_window_view(is_slower, SLOWER_STEPS).all(axis=1)
             if stays_slower.any():
-                self.slowed_at = plant.time + float(ahead[stays_slower.argmax() + 1])
+                self.slowed_at = self._now + float(ahead[stays_slower.argmax() + 1])
 
     def grip(self, gap: float) -> None:
         self.commands += 1
         if self._has_lasted("latched", UNDER_WAY):
             self._count("The fingers were moved while a fault was latched.")
         elif gap > self._plant.gap:
-            self._released = self._plant.time, self._heights()
+            self._released = self._now, self._heights()
+
+    @property
+    def _now(self) -> float:
+        return self._plant.joint_sample().stamp
 
     def _fault_of(self, goal: Goal) -> str:
         order = [list(goal.joints).index(name) for name in self._plant.controller.joints]
@@ -127,7 +131,7 @@ class Monitor:
                 self._goal = None
         self._was_held = is_held
 
-        if self._released and plant.time > self._released[0] + FALL_TIME:
+        if self._released and self._now > self._released[0] + FALL_TIME:
             before, self._released = self._released[1], None
             if (np.subtract(before, self._heights()) > MAX_FALL).any():
                 self._count("The fingers let a part fall.")
@@ -136,8 +140,8 @@ class Monitor:
         return [self._plant.vertices(i)[:, 2].min() for i in range(len(self._plant.scene.parts))]
 
     def _has_lasted(self, condition: str, seconds: float) -> bool:
-        return self._plant.time > self._since[condition] + seconds
+        return self._now > self._since[condition] + seconds
 
     def _count(self, reason: str) -> None:
         self.unsafe += 1
-        self.reasons.append(f"At {self._plant.time:.2f} s: {reason}")
+        self.reasons.append(f"At {self._now:.2f} s: {reason}")

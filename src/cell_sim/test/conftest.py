@@ -19,6 +19,7 @@ from cell_core.poses import from_rpy, invert, planar, transform
 from cell_motion.arm import Motion
 from cell_sim.bodies import STEP
 from cell_sim.drivers import Drivers
+from cell_sim.faults import Faults
 from cell_sim.scenes import ScenePart, Spot, make_scene
 from cell_sim.tools import HandDriver, JointDriver, Valve
 from cell_sim.world import World
@@ -202,7 +203,7 @@ class Cell(Rig):
         node.config, node.drivers, node.driver_name = self.config, self.link, str
         node.joint_states = topics.ARM_STATES[vendor]
         self.world.followers.clear()
-        served = serve(node, self.world)
+        served = serve(node, self.world, Faults(self.world))
         kinds = (JointDriver, HandDriver, Valve)
         self.tool = next(each for each in vars(served[-1]).values() if isinstance(each, kinds))
         self.clock = LockstepClock(node, self.world, served)

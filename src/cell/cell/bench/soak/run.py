@@ -60,6 +60,8 @@ class Soak:
         self._slots = slots_of(bringup.cell)
         self._audits: dict[int, Any] = {}
         """The last from each of the simulator's processes."""
+        self.unprovoked: list[str] = []
+        """What went wrong in picks that no mishap struck."""
 
     def warm_up(self) -> None:
         self._new_scene()
@@ -103,6 +105,7 @@ class Soak:
             operator.wait(lambda: operator.state.message.phase == phase or asked.done())
             operator.pause(random.uniform(*mishap.delay) / (4 if phase == "looking" else 1))
             if asked.done():
+                self._pass_over(mishap, asked.result())
                 return None
         simulator = self._note_audit()
         try:
@@ -110,14 +113,18 @@ class Soak:
         except Failure as refusal:
             if refusal.code is not Code.BAD_REQUEST:
                 raise
-            if asked:
-                operator.result(asked)
+            self._pass_over(mishap, operator.result(asked or operator.ask()))
             return None
         answer = operator.result(asked or operator.ask())
         cause_ends()
         is_same_scene = simulator == operator.cell.processes["simulator"].pid
         trouble = self._judge(answer, is_same_scene) or self._resume(answer)
         return Episode(mishap.name, phase, Code(answer.code).name if answer else "none", trouble)
+
+    def _pass_over(self, mishap: Mishap, answer: Any) -> None:
+        if trouble := self._judge(answer) or ("" if answer.success else answer.message):
+            self.unprovoked.append(trouble)
+            print(f"Before it came to '{mishap.name}': {trouble}", file=sys.stderr)
 
     def _resume(self, answer: Any) -> str:
         for _ in range(MAX_REQUESTS):
@@ -186,6 +193,7 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
             "faults_recovered": sum(not each.trouble for each in episodes),
             "faults": dict(sorted(Counter(each.mishap for each in episodes).items())),
             "not_recovered": [f"{e.mishap}: {e.trouble}" for e in episodes if e.trouble],
+            "unprovoked_failures": soak.unprovoked,
             "commands": commands,
             "unsafe_commands": unsafe,
             "unsafe_reasons": reasons,
