@@ -7,6 +7,7 @@ from cell_ros.topics import DEFAULT_NAMESPACE
 
 FIRST_SPEED = 0.1
 CONSOLE_PORT = 8080
+OFF = "off"
 
 ARGUMENTS = {
     "parts": ("", "A bundle from `cell teach`; if empty, the cell file's or the demo parts."),
@@ -19,8 +20,8 @@ ARGUMENTS = {
     ),
     "console": (
         "",
-        "ADDRESS:PORT of the operator's page, or off. If empty: this computer alone, on port "
-        f"{CONSOLE_PORT} or the next free one.",
+        f"ADDRESS:PORT of the operator's page, a port alone, or {OFF}. If empty: this computer "
+        f"alone, on port {CONSOLE_PORT} or the next free one.",
     ),
     "console_token": ("", "A file with the page's token. Any address but loopback needs one."),
     "robot": ("", "The arm's model, such as ur5e or fr3; the cell file's if empty."),

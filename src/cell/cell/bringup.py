@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from cell.arguments import ARGUMENTS, FIRST_SPEED, read_namespace
+from cell.arguments import ARGUMENTS, CONSOLE_PORT, FIRST_SPEED, OFF, read_namespace
 from cell.resources import DEMO_BUNDLE, config_for, config_path
+from cell_console.web.address import read_address, token_for
 from cell_core.bundle import Bundle, load_bundle
 from cell_core.calibration import load_calibrated
 from cell_core.config import CellConfig, Mode, Tray, read_mode
@@ -38,6 +39,7 @@ class Bringup:
     records: Path | None
     """None for a temporary folder, which `cell.housekeeping` makes."""
     console: str
+    """ADDRESS:PORT or `OFF`. Empty for the first free port from `CONSOLE_PORT`, on loopback."""
     console_token: Path | None
     drivers: Drivers
     robot_ip: str
@@ -78,14 +80,15 @@ def read_arguments(**given: object) -> Bringup:
         )
     parts = _absolute(text["parts"] or cell.bundle or str(DEMO_BUNDLE))
     text["planner"] = text["planner"] or ("builtin" if drivers == "simulated" else "moveit")
+    token = _absolute(text["console_token"]) if text["console_token"] else None
 
     bringup = Bringup(
         parts=parts,
         config=config,
         calibration=calibration,
         records=_records(text, drivers),
-        console=text["console"],
-        console_token=_absolute(text["console_token"]) if text["console_token"] else None,
+        console=_console(text["console"], token),
+        console_token=token,
         drivers=drivers,
         robot_ip=text["robot_ip"],
         camera=_camera(text["camera"], drivers),
@@ -147,6 +150,14 @@ def _records(text: Mapping[str, str], drivers: Drivers) -> Path | None:
     if text["records"]:
         return _absolute(text["records"])
     return default_records(read_namespace(text["namespace"])) if drivers == "real" else None
+
+
+def _console(text: str, token: Path | None) -> str:
+    if text.lower() == OFF:
+        return OFF
+    address = read_address(text or str(CONSOLE_PORT))
+    token_for(address, token)
+    return text and str(address)
 
 
 def is_recording(camera: str) -> bool:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from cell.arguments import CONSOLE_PORT, OFF
 from cell.bringup import EXTERNAL, REALSENSE, SIMULATED, Bringup, is_recording
 from cell.environment import cell_variables
+from cell_console.web.address import LOOPBACK
 from cell_ros.topics import DEFAULT_NAMESPACE
 
 GLOBAL_TOPICS = ("clock", "tf", "tf_static")
@@ -83,6 +85,17 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
     )
     if bringup.cell.plc:
         specs.append(node("cell_console", "plc", peers=" ".join(spec.name for spec in specs)))
+    # Last, so that it is no other node's peer, and none waits for it.
+    if bringup.console != OFF:
+        console = node(
+            "cell_console",
+            "console",
+            address=bringup.console or f"{LOOPBACK}:{CONSOLE_PORT}",
+            any_port=not bringup.console,
+            token_file=str(bringup.console_token or ""),
+            peers=" ".join(spec.name for spec in specs),
+        )
+        specs.append(console)
     return specs
 
 

@@ -54,6 +54,14 @@ def test_only_the_default_namespace_uses_the_global_clock():
         ("speed", "50", "share from"),
         ("speed", "nan", "share from"),
         ("calibration", "absent.yaml", "Cannot read"),
+        ("console", "on", "must be off, a port"),
+        ("console", "127.0.0.1", "must be off, a port"),
+        ("console", ":8080", "must be off, a port"),
+        ("console", "70000", "must be off, a port"),
+        ("console", "0.0.0.0:8080", "needs console_token"),
+        ("console", "[::]:8080", "needs console_token"),
+        ("console", "192.0.2.1:8080", "needs console_token"),
+        ("console_token", "absent", "Cannot read console_token"),
     ],
 )
 def test_bad_arguments_are_explained(name, value, message):
@@ -67,11 +75,46 @@ def with_plc(tmp_path, section):
 
 
 def test_a_plc_is_served_only_if_the_cell_file_asks_and_it_waits_for_every_node(tmp_path):
-    usual = [spec.name for spec in nodes(read_arguments())]
-    *others, plc = nodes(with_plc(tmp_path, "{address: 127.0.0.1}"))
+    usual = [spec.name for spec in nodes(read_arguments(console="off"))]
+    *others, plc, console = nodes(with_plc(tmp_path, "{address: 127.0.0.1}"))
     assert "plc" not in usual
     assert [spec.name for spec in others] == usual == plc.parameters["peers"].split()
     assert (plc.package, plc.name) == ("cell_console", "plc")
+    assert console.parameters["peers"].split() == [*usual, "plc"]
+
+
+@pytest.mark.parametrize(
+    ("given", "address", "any_port"),
+    [
+        ("", "127.0.0.1:8080", True),
+        ("9000", "127.0.0.1:9000", False),
+        ("LocalHost:9000", "127.0.0.1:9000", False),
+        ("[::1]:9000", "[::1]:9000", False),
+    ],
+)
+def test_the_console_comes_last_and_needs_no_token_on_loopback(given, address, any_port):
+    console = nodes(read_arguments(console=given))[-1]
+    assert console.name == "console"
+    assert (console.parameters["address"], console.parameters["any_port"]) == (address, any_port)
+
+
+def test_the_console_can_be_left_out():
+    assert "console" not in [spec.name for spec in nodes(read_arguments(console="OFF"))]
+
+
+def test_a_token_stays_in_its_file(tmp_path):
+    (tmp_path / "token").write_bytes(b"\xef\xbb\xbfsixteen-letters!\r\n")
+    specs = nodes(read_arguments(console="0.0.0.0:8080", console_token="token"))
+    assert specs[-1].parameters["token_file"] == str(tmp_path / "token")
+    assert "sixteen" not in repr(specs)
+
+
+@pytest.mark.parametrize("token", ["", "secret", "secret with some spaces", "secret" * 50])
+def test_a_poor_token_is_refused_and_not_shown(tmp_path, token):
+    (tmp_path / "token").write_text(token)
+    with pytest.raises(UserError, match="one word of 16") as refusal:
+        read_arguments(console="0.0.0.0:8080", console_token="token")
+    assert "secret" not in str(refusal.value).replace(str(tmp_path), "")
 
 
 @pytest.mark.parametrize(

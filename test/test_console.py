@@ -1,0 +1,231 @@
+"""An operator works the whole simulated cell through its page, in Chromium."""
+
+import json
+import os
+import shutil
+import socket
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from visualization_msgs.msg import MarkerArray
+
+from cell.remote import RemoteCell
+from cell.resources import DEMO_BUNDLE
+from cell_core.bundle import MANIFEST
+from cell_core.errors import Code
+from cell_core.pick_log import PickLog
+from cell_core.records import Records
+from cell_interfaces.srv import LoadBundle
+from cell_ros import qos, topics
+from cell_ros.calls import Service, wait_until
+from cell_ros.latest import Latest
+from cell_ros.lives import restarts, watch_started
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="No Chromium is on PATH.")
+
+PATIENCE = 180
+TOKEN = "a-token-for-this-test"
+MARKUP = "<img src=x onerror=alert(1)>"
+SIZES = {"phone": (390, 844), "upright": (820, 1180), "tablet": (1180, 820)}
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@pytest.fixture
+def more_arguments(tmp_path, port):
+    return {"console": port, "records": tmp_path / "records", "seed": 1_000_000}
+
+
+@pytest.fixture
+def page(simulated_cell, port):
+    """Fails its test if the page throws, breaks its own policy, or asks any other server."""
+    expect.set_options(timeout=PATIENCE * 1000)
+    url, offences = f"http://127.0.0.1:{port}/", []
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        page = browser.new_page(viewport={"width": 1180, "height": 820}, has_touch=True)
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("pageerror", offences.append)
+        page.on("dialog", offences.append)
+        page.on("request", lambda r: r.url.startswith((url, "data:")) or offences.append(r.url))
+        page.on(
+            "console",
+            lambda line: (
+                line.type == "error" and "Failed to load" not in line.text and offences.append(line)
+            ),
+        )
+        page.goto(url)
+        yield page
+        browser.close()
+    assert not offences
+
+
+def check_layout(page, name):
+    """CELL_SCREENSHOTS names a folder for pictures of the page."""
+    for device, (width, height) in SIZES.items():
+        page.set_viewport_size({"width": width, "height": height})
+        page.locator("footer").scroll_into_view_if_needed()
+        expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
+        assert page.locator("html").evaluate("page => page.scrollWidth") <= width
+        if folder := os.environ.get("CELL_SCREENSHOTS"):
+            page.evaluate("scrollTo(0, 0)")
+            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True)
+
+
+def shows(page, selector, text):
+    expect(page.locator(selector)).to_contain_text(text)
+
+
+def kill(cell, name):
+    started = watch_started(cell.client)
+    cell.processes[name].kill()
+    wait_until(lambda: restarts(started, name), PATIENCE, f"{name} was not restarted.")
+
+
+@needs_chromium
+def test_an_operator_picks_stops_recovers_and_changes_over(simulated_cell, page, tmp_path):
+    remote = RemoteCell(simulated_cell.client)
+    log = PickLog(Records(tmp_path / "records").log)
+    shows(page, "#title", "Ready")
+    shows(page, "#seen", "bracket")
+    expect(page.locator("#picture .outline").first).to_be_attached()
+
+    page.select_option("#part", "bracket")
+    page.select_option("#target", "c")
+    page.dblclick("#pick")
+    expect(page.locator("#picture .grasp")).to_be_attached()
+    expect(page.locator("#clear")).to_be_disabled()
+    check_layout(page, "picking")
+    shows(page, "#placed", "1 of 1")
+    (pick,) = log.picks()
+    assert (pick.part, pick.slot, pick.request_id[:8]) == ("bracket", "c", "console-")
+
+    page.select_option("#target", "")
+    page.tap("#pick")
+    shows(page, "#fault", "No such part in sight")
+    page.get_by_role("button", name="Picture").tap()
+    expect(page.locator("#failure-picture .outline").first).to_be_attached()
+    check_layout(page, "failed")
+
+    page.tap("#clear")
+    shows(page, "#title", "Carrying")
+    page.tap("#stop")
+    shows(page, "#title", "Stopped")
+    assert remote.state().fault_code == Code.STOPPED
+    expect(page.locator("#home")).to_be_disabled()
+    check_layout(page, "stopped")
+    page.tap("#reset")
+    shows(page, "#title", "still holds")
+
+    page.select_option("#distance", "0.02")
+    page.tap("#retreat")
+    shows(page, "#question", "back away by 20 mm")
+    expect(page.locator("#question")).to_be_visible()
+    assert remote.state().code == Code.UNCONFIRMED
+    check_layout(page, "asking")
+    page.tap("#yes")
+    shows(page, "#answer", "has backed away by 20 mm")
+    for button, answer in (("release", "let go"), ("home", "at home"), ("empty", "as empty")):
+        page.tap(f"#{button}")
+        page.tap("#yes")
+        shows(page, "#answer", answer)
+    assert (remote.state().holding, remote.state().occupied_targets) == ("", [])
+
+    renamed = shutil.copytree(DEMO_BUNDLE, tmp_path / "renamed")
+    manifest = json.loads((renamed / MANIFEST).read_text())
+    for part in manifest["parts"]:
+        part["name"] += MARKUP
+    (renamed / MANIFEST).write_text(json.dumps(manifest))
+    load = Service(simulated_cell.client, LoadBundle, topics.LOAD_BUNDLE)
+    answer = load.call(LoadBundle.Request(path=str(renamed)), PATIENCE)
+    assert answer.success, answer.message
+    for selector in ("#part", "#seen", "#picture"):
+        shows(page, selector, MARKUP)
+    expect(page.locator("#picture .outline").first).to_be_attached()
+    assert page.locator("img").count() == 0
+
+
+@needs_chromium
+class TestWithAToken:
+    @pytest.fixture
+    def more_arguments(self, more_arguments, tmp_path):
+        (tmp_path / "token").write_text(TOKEN)
+        return more_arguments | {"console_token": tmp_path / "token", "speed": 0.5}
+
+    def test_the_page_outlives_each_node_and_picking_outlives_the_console(
+        self, capfd, simulated_cell, page
+    ):
+        remote = RemoteCell(simulated_cell.client)
+        for token, selector, text in (("wrong", "#login", "is wrong"), (TOKEN, "#title", "Ready")):
+            page.fill("#token", token)
+            page.press("#token", "Enter")
+            shows(page, selector, text)
+
+        page.tap("#pick")
+        shows(page, "#title", "Reaching")
+        simulated_cell.processes["console"].suspend()
+        shows(page, "#title", "No connection")
+        page.tap("#stop")
+        expect(page.locator("#stop-failed")).to_be_visible()
+        check_layout(page, "offline")
+        page.wait_for_timeout(4000)  # until the page has given that stop up
+        kill(simulated_cell, "console")
+        shows(page, "#placed", "1 of 1")
+
+        page.tap("#pick")
+        shows(page, "#title", "Reaching")
+        kill(simulated_cell, "motion")
+        expect(page.locator("#reset")).to_be_enabled()
+        page.tap("#stop")
+        expect(page.locator("#stop-failed")).to_be_hidden()
+        page.wait_for_timeout(1000)  # for a state from after that stop
+        page.tap("#reset")
+        shows(page, "#title", "Ready")
+
+        page.tap("#pick")
+        shows(page, "#title", "Looking")
+        kill(simulated_cell, "grasping")
+        shows(page, "#failures", "cut off")
+        kill(simulated_cell, "localization")
+        shows(page, "#health", "started again")
+        page.tap("#pick")
+        wait_until(lambda: len(remote.state().occupied_targets) == 2, PATIENCE, "No second pick.")
+        assert TOKEN not in "".join(capfd.readouterr())
+
+
+def test_frames_and_markers_flow_only_while_something_watches(simulated_cell, port):
+    client, markers = simulated_cell.client, Latest()
+
+    def subscribed():
+        watched = (topics.COLOUR_IMAGE, topics.LOOKS, topics.DIAGNOSTICS)
+        return {
+            topic
+            for topic in watched
+            for each in client.get_subscriptions_info_by_topic(client.resolve_topic_name(topic))
+            if each.node_name == "console"
+        }
+
+    def groups():
+        return {marker.ns for marker in markers.message.markers} if markers.message else set()
+
+    time.sleep(2)  # for discovery, and two of the console's ticks
+    assert not subscribed()
+    rviz = client.create_subscription(MarkerArray, topics.MARKERS, markers.keep, qos.RELIABLE)
+    wait_until(lambda: "parts" in groups(), PATIENCE, "No part is marked.")
+    assert groups() >= {"table", "targets", "obstacles", "strangers"}
+    assert subscribed() == {topics.LOOKS}
+    client.executor.create_task(client.destroy_subscription, rviz)
+    for path in ("state", "picture/live"):
+        urllib.request.urlopen(f"http://127.0.0.1:{port}/api/{path}").close()
+    wait_until(lambda: len(subscribed()) == 3, PATIENCE, "The console does not subscribe.")
+    wait_until(lambda: not subscribed(), 30, "The console stays subscribed.")
