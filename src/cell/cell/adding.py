@@ -115,14 +115,17 @@ def _names(old: Bundle, cad: Sequence[Path]) -> list[str]:
 def _merged(old: Bundle, order: Order) -> list[Part]:
     """The parts of the bundle to be, all with grasps for this cell's gripper."""
     config, given = order.config, {}
-    for part in analyse(order):
-        twin = next((each.name for each in old.parts.values() if _same(part, each)), None)
-        if twin == part.name:
+    analysed = {part.name: part for part in analyse(order)}
+    # Among the parts to be, since an old revision may stay on under another name.
+    planned = old.parts | analysed
+    for part in analysed.values():
+        twin = next((n for n, each in planned.items() if n != part.name and _same(part, each)), "")
+        if _same(part, old.parts.get(part.name)):
             progress(f"'{part.name}' has not changed, and stays as it is.")
         elif twin:
             raise UserError(
-                f"{part.source} is the file that '{twin}' was taught from, so no camera could tell "
-                "the two apart. Leave it out."
+                f"{part.source} is the same as the file of '{twin}', so no camera could tell the "
+                "two apart. Leave it out."
             )
         elif part.name in old.parts:
             given[part.name] = with_pins_of(old.parts[part.name], part, config)

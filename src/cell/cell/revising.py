@@ -7,10 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from cell_core.arrays import Floats
 from cell_core.config import CellConfig, PartConfig
 from cell_core.parts import Grasp, Part
 from cell_core.poses import invert, planar, transform, wrap_yaw, yaw_of
 from cell_geometry.cad.regrasp import regrasped
+from cell_geometry.cad.resting import pose_like
 
 # Two poses with the same side down, and two grasps from the same side, differ by no more.
 SAME_ANGLE = math.radians(3)
@@ -75,16 +77,24 @@ def _moved_pins(old: Part, new: Part) -> Iterator[tuple[int, int, int | None, Gr
     """
     x, y, z = np.subtract(old.centre, new.centre)
     for old_index, pose in enumerate(old.resting_poses):
-        mesh_from_old = planar(x, y, z, 0) @ invert(pose.rest_from_mesh)
-        frames = [each.rest_from_mesh @ mesh_from_old for each in new.resting_poses]
-        index = int(np.argmax([frame[2, 2] for frame in frames]))
-        new_from_old = frames[index]
-        is_upright = new_from_old[2, 2] > math.cos(SAME_ANGLE)
-        for number, pin in enumerate(pose.grasps if pose.pinned else ()):
+        if not pose.pinned:
+            continue
+        index, rest_from_mesh = _pose_with_up(new, pose.rest_from_mesh[2, :3]) or (None, np.eye(4))
+        new_from_old = rest_from_mesh @ planar(x, y, z, 0) @ invert(pose.rest_from_mesh)
+        for number, pin in enumerate(pose.grasps):
             tips = transform(new_from_old, np.array([[pin.x, pin.y, pin.z]]))[0].tolist()
             yaw = pin.yaw + yaw_of(new_from_old)
             moved = replace(pin, x=tips[0], y=tips[1], z=max(tips[2], LEAST_HEIGHT), yaw=yaw)
-            yield old_index, number, index if is_upright else None, moved
+            yield old_index, number, index, moved
+
+
+def _pose_with_up(part: Part, up: Floats) -> tuple[int, Floats] | None:
+    """Of sides that look alike, as round a shaft, any one may stand for all in a revision."""
+    frames = [pose.rest_from_mesh for pose in part.resting_poses]
+    index = int(np.argmax([frame[2, :3] @ up for frame in frames]))
+    if frames[index][2, :3] @ up > math.cos(SAME_ANGLE):
+        return index, frames[index]
+    return pose_like(part, up)
 
 
 def _alike(first: Grasp, second: Grasp) -> bool:

@@ -159,17 +159,31 @@ def test_a_revision_takes_its_parts_place_and_an_interrupted_run_goes_on(
         (["block.stl", "--merge", "block", "bolt"], "no part 'bolt'"),
         (["block.stl", "--out", "parts"], "--overwrite"),
         (["Clamp.stl"], "spelt nearly as 'clamp'"),
-        (["copy.stl"], "'cleat' was taught from"),
+        (["copy.stl"], "the same as the file of 'cleat'"),
+        (["block.stl", "twin.stl"], "the same as the file of 'twin'"),
         ([DEMO_CAD / "cleat.stl"], "has these parts already"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_nothing_behind(folders, quickly, capsys, options, message):
     shutil.copy(DEMO_CAD / "cleat.stl", "copy.stl")
+    shutil.copy("block.stl", "twin.stl")
     before = set(Path().iterdir())
     status, said = run(capsys, *options, *([] if "--out" in options else ["--out", "new"]))
     assert status == 2
     assert message in said
     assert set(Path().iterdir()) == before
+
+
+def test_an_old_revision_may_stay_on_under_another_name(folders, quickly, capsys, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(adding, "hand_on", interrupt)
+    Path("block.stl").rename("cleat.stl")
+    shutil.copy(DEMO_CAD / "cleat.stl", "cleat_a.stl")
+    assert run(capsys, "cleat.stl", "cleat_a.stl", "--out", "new")[0] == 130
+    old, new = (load_bundle(Path(each)).parts for each in ("parts", "new.partial/bundle"))
+    assert new["cleat_a"].sha256 == old["cleat"].sha256 != new["cleat"].sha256
 
 
 def test_a_gripper_that_would_lose_an_old_parts_pin_is_refused(folders, quickly, capsys):
@@ -230,6 +244,22 @@ def test_photos_lose_the_old_revision_and_what_may_be_the_new_part(
         left, top, right, bottom = box.astype(int)
         inside = album.read(0)[0][top + 9 : bottom - 9, left + 9 : right - 9]
         assert (np.ptp(inside, axis=(0, 1)).max() > 20) == is_shown
+
+
+def test_a_pin_holds_where_the_revision_lies_on_another_of_its_like_sides(config, tmp_path):
+    def shaft(cell):
+        trimesh.creation.cylinder(10, 60, sections=6).export(tmp_path / "shaft.stl")
+        return analyse(tmp_path / "shaft.stl", cell, "mm", decompose=False)
+
+    pin = PinnedGrasp(resting_pose=0, x=0.01, y=0, z=0.004, yaw=np.pi / 2)
+    old = shaft(config.model_copy(update={"parts": {"shaft": PartConfig(grasps=[pin])}}))
+    new = shaft(config)
+    side, *others = new.resting_poses
+    side = replace(side, rest_from_mesh=side.rest_from_mesh @ planar(0, 0, 0, np.pi / 3))
+    new = with_pins_of(old, replace(new, resting_poses=(side, *others)), config)
+    assert [each.fate for each in pins(old, new, config)] == ["holds"]
+    (grasp,) = new.resting_poses[0].grasps
+    assert (abs(grasp.x), grasp.y, grasp.z) == pytest.approx((0.01, 0, 0.004), abs=2e-4)
 
 
 def test_pins_keep_their_place_in_the_cad_file(config, tmp_path):

@@ -8,7 +8,7 @@ import trimesh
 from scipy.spatial import ConvexHull
 
 from cell_core.arrays import Floats, Mask
-from cell_core.parts import RestingPose
+from cell_core.parts import Part, RestingPose
 from cell_core.poses import planar, transform
 from cell_geometry.cad.stability import equilibria
 from cell_geometry.cad.symmetry import SymmetryTest
@@ -74,6 +74,22 @@ def alike_rests(mesh: trimesh.Trimesh, test: SymmetryTest) -> tuple[list[list[_R
         [[replace(rest, frame=frame) for rest, frame in group.items()] for group in groups],
         [views.get(next(iter(group)), watched) for group in groups],
     )
+
+
+def pose_like(part: Part, up: Floats) -> tuple[int, Floats] | None:
+    """The resting pose that the part is taken for with this direction of its mesh up, if any.
+
+    Gives its number, and the transform from the mesh to its frame while the part lies that way.
+    """
+    mesh = trimesh.Trimesh(part.mesh.vertices, part.mesh.faces, process=False)
+    hull, pivot = np.asarray(mesh.convex_hull.vertices), mesh.convex_hull.center_mass
+    test, frame = SymmetryTest(mesh), upright_frame(hull, pivot, up)
+    for index, pose in enumerate(part.resting_poses):
+        x, y, _ = transform(pose.rest_from_mesh, pivot[None])[0]
+        below_pivot = planar(-x, -y, 0, 0) @ pose.rest_from_mesh
+        if (aligned := test.aligned(frame, below_pivot, test.seen_from(up))) is not None:
+            return index, planar(x, y, 0, 0) @ aligned
+    return None
 
 
 def _group(rests: list[_Rest], test: SymmetryTest, watched: Mask) -> list[dict[_Rest, Floats]]:

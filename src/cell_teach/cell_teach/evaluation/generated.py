@@ -39,8 +39,11 @@ def next_seed(bundle: Bundle) -> int:
 
 
 def generated_samples(bundle: Bundle, count: int) -> Iterator[Sample]:
-    for number, picture in enumerate(generated_pictures(bundle, count)):
-        yield as_sample(bundle, f"picture {number}", *picture)
+    try:
+        for number, picture in enumerate(generated_pictures(bundle, count)):
+            yield as_sample(bundle, f"picture {number}", *picture)
+    except UserError as error:
+        raise UserError(f"{error} Or evaluate without generated pictures: --pictures 0.") from error
 
 
 def as_sample(bundle: Bundle, name: str, image: Image, labels: Sequence[Label]) -> Sample:
@@ -54,10 +57,7 @@ def generated_pictures(bundle: Bundle, count: int) -> Iterator[tuple[Image, list
         # Another seed than the bundle's own makes the textures and distractors new too.
         generator = ImageGenerator(parts, vantage, bundle.record["seed"] + 1, recipe)
     except UserError as error:
-        raise UserError(
-            f"Cannot draw pictures like {bundle.folder}'s. {error} "
-            "Or evaluate without generated pictures: --pictures 0."
-        ) from error
+        raise UserError(f"Cannot draw pictures like {bundle.folder}'s. {error}") from error
     with closing(generator):
         yield from map(generator.picture, range(count))
 
