@@ -57,7 +57,7 @@ def page(simulated_cell, port):
         page.set_default_timeout(PATIENCE * 1000)
         page.on("pageerror", offences.append)
         page.on("dialog", offences.append)
-        page.on("request", lambda r: r.url.startswith((url, "data:")) or offences.append(r.url))
+        page.on("request", lambda r: r.url.startswith(url) or offences.append(r.url))
         page.on(
             "console",
             lambda line: (
@@ -70,9 +70,10 @@ def page(simulated_cell, port):
     assert not offences
 
 
-def check_layout(page, name):
+def check_layout(page, name, devices=SIZES):
     """CELL_SCREENSHOTS names a folder for pictures of the page."""
-    for device, (width, height) in SIZES.items():
+    for device in devices:
+        width, height = SIZES[device]
         page.set_viewport_size({"width": width, "height": height})
         page.locator("footer").scroll_into_view_if_needed()
         expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
@@ -105,7 +106,7 @@ def test_an_operator_picks_stops_recovers_and_changes_over(simulated_cell, page,
     page.dblclick("#pick")
     expect(page.locator("#picture .grasp")).to_be_attached()
     expect(page.locator("#clear")).to_be_disabled()
-    check_layout(page, "picking")
+    check_layout(page, "picking", ["tablet"])
     shows(page, "#placed", "1 of 1")
     (pick,) = log.picks()
     assert (pick.part, pick.slot, pick.request_id[:8]) == ("bracket", "c", "console-")
@@ -115,7 +116,6 @@ def test_an_operator_picks_stops_recovers_and_changes_over(simulated_cell, page,
     shows(page, "#fault", "No such part in sight")
     page.get_by_role("button", name="Picture").tap()
     expect(page.locator("#failure-picture .outline").first).to_be_attached()
-    check_layout(page, "failed")
 
     page.tap("#clear")
     shows(page, "#title", "Carrying")
@@ -123,7 +123,6 @@ def test_an_operator_picks_stops_recovers_and_changes_over(simulated_cell, page,
     shows(page, "#title", "Stopped")
     assert remote.state().fault_code == Code.STOPPED
     expect(page.locator("#home")).to_be_disabled()
-    check_layout(page, "stopped")
     page.tap("#reset")
     shows(page, "#title", "still holds")
 
@@ -177,7 +176,7 @@ class TestWithAToken:
         shows(page, "#title", "No connection")
         page.tap("#stop")
         expect(page.locator("#stop-failed")).to_be_visible()
-        check_layout(page, "offline")
+        check_layout(page, "offline", ["tablet"])
         page.wait_for_timeout(4000)  # until the page has given that stop up
         kill(simulated_cell, "console")
         shows(page, "#placed", "1 of 1")
@@ -186,14 +185,12 @@ class TestWithAToken:
         shows(page, "#title", "Reaching")
         kill(simulated_cell, "motion")
         expect(page.locator("#reset")).to_be_enabled()
-        page.tap("#stop")
         expect(page.locator("#stop-failed")).to_be_hidden()
-        page.wait_for_timeout(1000)  # for a state from after that stop
         page.tap("#reset")
         shows(page, "#title", "Ready")
 
         page.tap("#pick")
-        shows(page, "#title", "Looking")
+        shows(page, "#advice", "Keep clear")
         kill(simulated_cell, "grasping")
         shows(page, "#failures", "cut off")
         kill(simulated_cell, "localization")

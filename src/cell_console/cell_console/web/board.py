@@ -127,7 +127,10 @@ class Board:
         if ill := next((line for line in self.health() if line["level"] == "error"), None):
             told = f"{ill['name']}: {ill['message']}"
             return _status("warning", "Idle, with a problem", told, "See Health, below.")
-        return _status("ok", "Ready")
+        if (fault := self.last_fault()) and not fault["over"]:
+            told = f"{fault['title']}."
+            return _status("warning", "Idle: the last request failed", told, fault["advice"])
+        return _status("ok", "Ready", advice="Press Pick one or Clear table.")
 
     def last_fault(self) -> dict[str, Any] | None:
         if (last := self._last) is None:

@@ -28,13 +28,12 @@ MARGIN = 1.2
 
 
 def as_picture(image: Image) -> dict[str, Any]:
-    """The size is the frame's, even if the picture has been shrunk."""
+    """A JPEG in base 64. The size is the frame's, even if the picture has been shrunk."""
     picture, file = PIL.Image.fromarray(image), io.BytesIO()
     width, height = picture.size
     picture.thumbnail((MAX_SIDE, MAX_SIDE))
     picture.save(file, "JPEG", quality=JPEG_QUALITY)
-    address = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
-    return {"image": address, "width": width, "height": height}
+    return {"image": base64.b64encode(file.getvalue()).decode(), "width": width, "height": height}
 
 
 def describe(sighting: Sighting, config: CellConfig) -> list[dict[str, Any]]:

@@ -16,7 +16,7 @@ from cell_core.records import Records
 from cell_ros.images import decode_colour
 
 STALE = 3.0
-"""Seconds, after which a frame is not shown as live."""
+"""Seconds, after which a frame is marked as not live."""
 
 
 class Pictures:
@@ -46,10 +46,12 @@ class Pictures:
                 return answer | (self._still(seen) if seen else {})
             sight.frames.renew()
             frame = sight.frame
-            if frame is None or now - frame.arrived > STALE:
+            if frame is None:
                 is_overdue = now - sight.frames.began > STALE
                 return answer | ({"note": "The camera sends no pictures."} if is_overdue else {})
             answer |= self._live(frame)
+        if (silence := now - frame.arrived) > STALE:
+            answer |= {"stale": True, "note": f"Not live: no new picture for {silence:.0f} s."}
         if seen:
             has_moved = self._config.camera.mount == "wrist" and seen.arrived < at_rest_since
             then, image = seen.message.image, frame.message

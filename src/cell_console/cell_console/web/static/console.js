@@ -20,7 +20,7 @@ function showStatus({ level, title, message, advice }) {
   byId("banner").className = level;
   setText("title", title);
   setText("message", message);
-  setText("advice", advice || (level === "ok" ? "Press Pick one or Clear table." : ""));
+  setText("advice", advice);
 }
 
 function showFault(fault) {

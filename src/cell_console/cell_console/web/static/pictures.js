@@ -13,13 +13,19 @@ function svg(tag, attributes, ...children) {
   return made;
 }
 
-function draw(id, { image, width, height, shapes }) {
+// A canvas, since a browser would keep a shift's worth of images in its cache.
+async function draw(id, { image, width, height, shapes, stale = false }) {
   const picture = byId(id);
-  if (!image) return picture.replaceChildren();
-  // The image's element is kept, so that the old frame shows until the new one is decoded.
-  if (!picture.firstChild) picture.append(svg("image", { width: "100%", height: "100%" }), svg("g", {}));
-  picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  picture.firstChild.setAttribute("href", image);
+  const [canvas, overlay] = picture.children;
+  picture.classList.toggle("stale", stale);
+  if (!image) return picture.classList.add("blank");
+  const bytes = Uint8Array.from(atob(image), (letter) => letter.charCodeAt(0));
+  const bitmap = await createImageBitmap(new Blob([bytes], { type: "image/jpeg" }));
+  Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
+  canvas.getContext("2d").drawImage(bitmap, 0, 0);
+  bitmap.close();
+  picture.classList.remove("blank");
+  overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);
   const size = (13 * width) / (picture.clientWidth || width);
   const labels = shapes.flatMap(({ label }) => {
     if (!label) return [];
@@ -27,7 +33,7 @@ function draw(id, { image, width, height, shapes }) {
     return [svg("text", { ...place, "font-size": size }, label.text)];
   });
   const paths = shapes.map(({ kind, path }) => svg("path", { class: kind, d: path }));
-  picture.lastChild.replaceChildren(...paths, ...labels);
+  overlay.replaceChildren(...paths, ...labels);
 }
 
 function listSeen(seen) {
@@ -38,15 +44,15 @@ function listSeen(seen) {
   });
 }
 
-export function showPicture(picture) {
-  draw("picture", picture);
+export async function showPicture(picture) {
+  await draw("picture", picture);
   setText("picture-note", picture.note || (picture.image ? "" : "Waiting for a picture…"));
   setText("age", picture.seen ? `looked ${Math.round(picture.age)} s ago` : "");
   fill("seen", picture.seen ?? null, listSeen);
 }
 
 export async function refreshPicture() {
-  showPicture(await ask(`picture/${which}`).catch(() => ({ note: "No picture." })));
+  await showPicture(await ask(`picture/${which}`).catch(() => ({ note: "No picture." })));
 }
 
 async function openFailure(failure) {
@@ -59,7 +65,7 @@ async function openFailure(failure) {
   byId("failure").scrollIntoView({ block: "nearest" });
   try {
     const picture = await ask(`log/${failure.number}`);
-    if (opened === failure) draw("failure-picture", picture);
+    if (opened === failure) await draw("failure-picture", picture);
   } catch (error) {
     if (opened === failure) setText("failure-advice", `No picture. ${error.message}`);
   }
