@@ -15,7 +15,9 @@ from cell_core.bundle import MANIFEST, load_bundle, write_parts
 from cell_core.config import CellConfig
 from cell_core.errors import UserError
 from cell_core.parts import Part
+from cell_geometry.attachments import bracket_boxes, finger_boxes
 from cell_geometry.cad.summary import as_text
+from cell_geometry.fixtures import tray_meshes
 from cell_geometry.suitability import MAX_SCALE, check_cell
 from cell_geometry.vantage import Vantage, vantage_of
 from cell_teach.course import Course
@@ -102,6 +104,7 @@ def begin(
 
 def analyse(order: Order) -> list[Part]:
     """Every fault in the input, and every pose that cannot be held, is told before training."""
+    _check_hardware(order.config)
     analyses = examine_all(order.cad, order.config, order.units)
     for analysis in analyses:
         progress(as_text(analysis) + "\n")
@@ -133,6 +136,14 @@ def publish(
     write_parts(draft.bundle, parts, order.config.tool, record)
     draft.publish()
     return record
+
+
+def _check_hardware(config: CellConfig) -> None:
+    """Reads the cell file's meshes. Nothing else would read a tray's before the rehearsal."""
+    tray_meshes(config)
+    finger_boxes(config.tool)
+    if config.tool.bracket:
+        bracket_boxes(config.tool.bracket)
 
 
 def _rehearsal_seconds(order: Order) -> float:

@@ -20,7 +20,6 @@ from cell_core.errors import UserError
 from cell_core.limits import image_excess
 from cell_core.parts import Mesh
 from cell_geometry.cad import loading
-from cell_geometry.cad.hardware import read_hardware
 
 FACES = "has 2,000,001 faces and the limit is 2,000,000"
 PIXELS = "is 20000 x 10000, and the limit is 80 megapixels"
@@ -83,9 +82,19 @@ def test_a_command_refuses_and_leaves_nothing(capsys, command, message):
     assert set(Path().iterdir()) == before
 
 
-def test_fingers_and_trays_have_a_parts_limits():
-    with pytest.raises(UserError, match=FACES):
-        read_hardware(Path("fine.stl"), "mm")
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "  tray: {mesh: FILE, pose: {xyz: [0, 0, 0]}, slots: [{part: a, first: {xyz: [0, 0, 0]}}]}",
+        "tool: {finger_meshes: {left: FILE, right: FILE}}",
+        "tool: {bracket: {mesh: FILE}}",
+    ],
+)
+def test_the_cell_files_meshes_are_refused_before_teaching(large, tmp_path, capsys, addition):
+    cell = tmp_path / "cell.yaml"
+    cell.write_text(DEFAULT_CONFIG.read_text() + addition.replace("FILE", str(large / "fine.stl")))
+    assert main(["teach", str(DEMO_CAD / "clamp.stl"), "--config", str(cell), *OUT]) == 2
+    assert FACES in capsys.readouterr().err
 
 
 def test_a_recording_is_refused_before_its_first_photo_plays(config):

@@ -40,6 +40,7 @@ def _block(thickness: float, width: float, start: float, end: float) -> Manifold
 
 
 def write_fingers(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     for draw in (left_finger, right_finger):
         write_solid(draw(), folder / f"{draw.__name__}.stl")
 
