@@ -195,6 +195,7 @@ class RemoteCell:
         listener = (lambda news: on_phase(news.phase)) if on_phase else None
         wait_until(lambda: self._started, FIND_TIMEOUT, "No cell answers.")
         wait_until(lambda: action.life() is not None, RESTART_TIMEOUT, "No grasping node answers.")
+        action.wait_for_server(RESTART_TIMEOUT)
         life = action.life() or 0
         unknown = f"What became of request '{goal.request_id}' is unknown. Look at `cell log`."
         for _ in range(MAX_SENDS):
