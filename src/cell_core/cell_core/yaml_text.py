@@ -55,7 +55,7 @@ def _cause(error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark
     if mark is None or mark.buffer is None:
         return str(error)
-    if mark.buffer[mark.pointer] == "\t":
+    if mark.buffer.startswith("\t", mark.pointer):
         return f"line {mark.line + 1} has a tab; use spaces"
     lines = mark.buffer.rstrip("\0").splitlines()
     for number, line in enumerate(lines[: mark.line + 1], 1):
