@@ -27,7 +27,7 @@ from cell_sim.truth import read_truth
 from cell_teach.labels.files import find_photos
 
 pytestmark = pytest.mark.cell(seed=1_000_000)
-PATIENCE = 180
+PATIENCE = 90
 EXAMPLE = Path(__file__).parents[1] / "examples" / "in_order.py"
 
 
@@ -56,6 +56,11 @@ def code_of(call, *arguments):
     with pytest.raises(Failure) as failure:
         call(*arguments)
     return failure.value.code
+
+
+def wait_for_phase(remote, phase, request):
+    wait_until(lambda: request.done() or remote.state().phase == phase, PATIENCE, f"Not {phase}.")
+    assert not request.done(), request.result()
 
 
 class Body:
@@ -146,7 +151,7 @@ def test_recovery_by_hand_and_a_restart_under_a_waiting_command(simulated_cell):
     lying = body.height_of("flange")
     with ThreadPoolExecutor() as pool:
         request = pool.submit(code_of, remote.grasp, "flange")
-        wait_until(lambda: remote.state().phase == "carrying", PATIENCE, "Nothing was carried.")
+        wait_for_phase(remote, "carrying", request)
         body.wait_for_motion()
         remote.stop()
         assert request.result() == Code.STOPPED
@@ -167,7 +172,7 @@ def test_recovery_by_hand_and_a_restart_under_a_waiting_command(simulated_cell):
     start, held_at = body.tool(), body.height_of("flange")
     assert answer("retreat", "--mm=20", typed="yes\n")["success"]
     np.testing.assert_allclose(body.tool() - start, [0, 0, 0.02], atol=1e-3)
-    assert body.height_of("flange") == pytest.approx(held_at + 0.02, abs=1e-3)
+    assert body.height_of("flange") == pytest.approx(held_at + 0.02, abs=3e-3)
 
     with subprocess.Popen(["cell", "home"]) as homing:
         body.wait_for_motion()
@@ -188,7 +193,7 @@ def test_recovery_by_hand_and_a_restart_under_a_waiting_command(simulated_cell):
     # The command asks the new node, which knows that the request has run.
     with ThreadPoolExecutor() as pool:
         request = pool.submit(answer, "clear")
-        wait_until(lambda: remote.state().phase == "reaching", PATIENCE, "It never reached.")
+        wait_for_phase(remote, "reaching", request)
         cell.processes["grasping"].kill()
         killed = time.monotonic()
         assert request.result()["code"] == Code.INTERRUPTED

@@ -53,6 +53,14 @@ TRIGGERS = {
 """With the time that each may take."""
 
 
+class PlacedThenFailed(Failure):
+    """The part is on its target, but the arm did not return or the pick is not yet logged."""
+
+    def __init__(self, answer: PickAndPlace.Result) -> None:
+        super().__init__(Code(answer.code), answer.message)
+        self.placed: Placed = answer.placed
+
+
 def no_cell(node: Node) -> UserError:
     return UserError(
         f"No cell is running as {node.get_namespace()}. Start one, or give --namespace."
@@ -90,7 +98,10 @@ class RemoteCell:
     def grasp(self, part: str = "", target: str = "", request_id: str = "") -> Placed:
         """As an action, so that Ctrl-C stops the arm."""
         goal = PickAndPlace.Goal(part=part, target=target, request_id=request_id)
-        return succeeded(self._run_once(self._pick, goal, PICK_TIMEOUT)).placed
+        answer = self._run_once(self._pick, goal, PICK_TIMEOUT)
+        if answer.code and answer.placed.part:
+            raise PlacedThenFailed(answer)
+        return succeeded(answer).placed
 
     def clear_table(
         self, on_phase: Callable[[str], None] | None = None, job: int = 0, request_id: str = ""

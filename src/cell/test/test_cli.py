@@ -28,6 +28,8 @@ def test_each_command_has_help(command):
         (["fly"], "invalid choice: 'fly'"),
         (["up", "--fast"], "unknown arguments: --fast"),
         (["up", "--parts", "nowhere"], "not a part bundle"),
+        (["retreat", "--mm", "0.05"], "not between 1 and 200"),
+        (["log", "--records", "nowhere"], "There is no pick log"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_two(arguments, message):

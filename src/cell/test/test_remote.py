@@ -81,6 +81,17 @@ def test_a_blank_result_is_no_success(namespace, monkeypatch):
         cell.grasp()
 
 
+def test_a_failure_after_placing_says_what_was_placed(namespace):
+    result = PickAndPlace.Result(code=int(Code.NOT_RECORDED), placed=PLACED.placed)
+    with (
+        grasping(namespace, 0, result),
+        remote.connect(namespace) as cell,
+        pytest.raises(remote.PlacedThenFailed) as failure,
+    ):
+        cell.grasp()
+    assert (failure.value.code, failure.value.placed.part) == (Code.NOT_RECORDED, "cleat")
+
+
 def test_no_cell_is_the_users_mistake(namespace, monkeypatch):
     monkeypatch.setattr(remote, "FIND_TIMEOUT", 0.1)
     with pytest.raises(UserError, match="No cell is running"), remote.connect(namespace) as cell:

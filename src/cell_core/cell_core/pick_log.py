@@ -5,7 +5,7 @@ import sqlite3
 import statistics
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -200,8 +200,8 @@ class PickLog:
 
     def _picks(self, condition: str, *values: object) -> list[Pick]:
         rows = self._rows(f"SELECT {', '.join(_COLUMNS)} FROM picks WHERE {condition}", *values)
-        at = _COLUMNS.index("counts")
-        return [Pick(*[*row[:at], bool(row[at]), *row[at + 1 :]]) for row in rows]
+        picks = (Pick(*row) for row in rows)
+        return [replace(pick, counts=bool(pick.counts)) for pick in picks]
 
     def _requests(self, condition: str, *values: object) -> list[Request]:
         query = f"SELECT number, id, time, asked, answer FROM requests WHERE {condition}"
