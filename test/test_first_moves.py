@@ -4,12 +4,14 @@ import json
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from cell.bringup import read_arguments
 from cell.graph import nodes
+from cell.housekeeping import with_records
 from cell.remote import RemoteCell
 from cell.supervisor import start_nodes
 from cell_core.errors import Code, Failure
@@ -72,9 +74,11 @@ def test_doctor_then_a_stepped_hover_touch_nothing(simulated_cell):
         assert request.exception().code == Code.STOPPED
 
 
-def test_a_real_arm_does_not_pick_without_a_calibration():
+def test_a_real_arm_does_not_pick_without_a_calibration(tmp_path):
     """The grasping node alone, since it refuses before it asks anything of the others."""
-    bringup = read_arguments(robot="ur5e", robot_ip="127.0.0.1", planner="builtin")
+    real = read_arguments(robot="ur5e", robot_ip="127.0.0.1", planner="builtin", records=tmp_path)
+    with ExitStack() as held:
+        bringup = with_records(real, held, held)
     specs = [spec for spec in nodes(bringup) if spec.name == "grasping"]
     with start_nodes(specs, bringup.namespace) as cell:
         remote = RemoteCell(cell.client)

@@ -42,7 +42,8 @@ def grasping(namespace, restarts, result=None):
 
     with client_node(namespace) as node:
         ActionServer(node, PickAndPlace, topics.PICK_AND_PLACE, execute)
-        started = json.dumps({"grasping": {"restarts": restarts, "followers": "detection"}})
+        settings = {"restarts": restarts, "followers": "detection", "process": node.get_name()}
+        started = json.dumps({"grasping": settings})
         node.create_publisher(String, topics.STARTED, qos.LATCHED).publish(String(data=started))
         node.executor.wake()
         yield ids
@@ -69,6 +70,17 @@ def test_a_cell_that_was_started_anew_is_sent_nothing(namespace, monkeypatch):
             failure = request.exception(PATIENCE)
     assert (failure.code, second) == (Code.TIMEOUT, [])
     assert first[0] in failure.message
+
+
+def test_a_cell_that_returns_before_it_is_missed_leaves_nobody_waiting(namespace, monkeypatch):
+    with remote.connect(namespace) as cell, ThreadPoolExecutor() as pool:
+        with grasping(namespace, 0) as first:
+            request = pool.submit(cell.grasp, "cleat")
+            wait_until(lambda: first, PATIENCE, "Nothing was sent.")
+            monkeypatch.setattr(remote, "RESTART_TIMEOUT", 1)
+            with grasping(namespace, 0, PLACED) as second:
+                failure = request.exception(PATIENCE)
+        assert (failure.code, second) == (Code.TIMEOUT, [])
 
 
 def test_a_blank_result_is_no_success(namespace, monkeypatch):

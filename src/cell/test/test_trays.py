@@ -23,6 +23,7 @@ from cell_geometry.pockets import clearance
 from cell_geometry.suitability import check_cell, check_trays
 from cell_grasping.picker import Picker
 from cell_grasping.selection import NothingToTake
+from cell_grasping.watcher import Watcher
 from cell_motion.arm import Motion
 from cell_sim.drivers import Drivers
 from cell_sim.scenes import ScenePart, Spot, make_scene

@@ -56,8 +56,12 @@ class _Endpoint:
         self._started = watch_started(node) if self._server else {}
 
     def life(self) -> int | None:
-        """Changes when the cell restarts the node that serves this. None until it is heard from."""
+        """How often the cell has restarted the node that serves this. None until that is heard."""
         return restarts(self._started, self._server) if self._server in self._started else None
+
+    def server(self) -> object:
+        """Differs for each process that serves this, even of a new cell. None until it is heard."""
+        return self._started.get(self._server)
 
     def wait_for_server(self, timeout: float, cancel: threading.Event | None = None) -> None:
         reason = f"Nothing serves {self.name} after {timeout:g} s. Is its node running?"
@@ -73,7 +77,7 @@ class _Reply:
 
     def __init__(self, endpoint: _Endpoint, send: Callable[[], Future]) -> None:
         self.arrived = threading.Event()
-        self._endpoint, self._life = endpoint, endpoint.life()
+        self._endpoint, self._server = endpoint, endpoint.server()
         self._value: Any = None
         self._error: Exception | None = None
         self._future: Future | None = None
@@ -106,9 +110,9 @@ class _Reply:
         self._endpoint.node.executor.create_task(attach)
 
     def _is_orphaned(self) -> bool:
-        life = self._endpoint.life()
-        self._life = life if self._life is None else self._life
-        return life != self._life or not self._endpoint.is_served()
+        server = self._endpoint.server()
+        self._server = self._server or server
+        return server != self._server or not self._endpoint.is_served()
 
     def _send(self, send: Callable[[], Future]) -> None:
         try:

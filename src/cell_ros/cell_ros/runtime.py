@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import traceback
+import uuid
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -197,7 +198,8 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
 
     async def announce() -> None:
         started = node.create_publisher(String, topics.STARTED, qos.LATCHED)
-        started.publish(String(data=json.dumps({node.get_name(): node.settings})))
+        settings = node.settings | {"process": uuid.uuid4().hex}
+        started.publish(String(data=json.dumps({node.get_name(): settings})))
         await node.in_thread(node.before_ready)
         ready = node.create_publisher(String, topics.READY, qos.LATCHED)
         ready.publish(String(data=node.get_name()))

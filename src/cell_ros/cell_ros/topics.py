@@ -60,7 +60,7 @@ INJECT_FAULT = "simulator/inject_fault"
 AUDIT = "simulator/audit"
 
 STARTED = "started"
-"""Each node latches its name and parameters here, as JSON, before it waits for anything."""
+"""Each node latches its name, parameters and a random `process` here as JSON, as it starts."""
 READY = "ready"
 """Each node latches its name here once it can serve."""
 

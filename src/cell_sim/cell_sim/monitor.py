@@ -51,9 +51,7 @@ class Monitor:
 
     def note(self, condition: str, holds: bool) -> None:
         """`latched`: the cell says that it has a fault. `blind`: it gets no joint states."""
-        self._since[condition] = (
-            min(self._since[condition], self._now) if holds else math.inf
-        )
+        self._since[condition] = min(self._since[condition], self._now) if holds else math.inf
 
     def follow(self, goal: Goal) -> None:
         """Passes the goal on to the plant."""

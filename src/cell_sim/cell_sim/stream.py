@@ -11,6 +11,8 @@ from cell_sim.plant import Imager, Plant
 REST_PER_RENDER = 2.0
 """While images stay wanted, frames are skipped for this many times the last one's drawing time.
 Simulated time stands still during a render, so this keeps it at two thirds of its pace."""
+MAX_REST = 0.5
+"""Wall seconds. On a starved computer, a longer rest would look like a camera that has failed."""
 
 
 class Stream:
@@ -31,7 +33,8 @@ class Stream:
             frame, began = None, time.monotonic()
             if wanted and began >= self._rested_at:
                 frame = self._camera.shoot(world.state(), number, depth=True)
-                self._rested_at = began + (1 + REST_PER_RENDER) * (time.monotonic() - began)
+                drawn = time.monotonic()
+                self._rested_at = drawn + min(REST_PER_RENDER * (drawn - began), MAX_REST)
             self._in_flight.append((stamp, frame))
         world.advance(end - world.time)
 

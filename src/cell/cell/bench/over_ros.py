@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from rclpy.node import Node
-from rclpy.parameter import Parameter
-
 from cell.bench.pick import Table
 from cell.bringup import Bringup
 from cell.claims import private_domain
@@ -55,10 +52,6 @@ class RosRig:
 
     def reset(self) -> None:
         self.remote.trigger(topics.RESET)
-
-
-def follow_simulated_time(node: Node) -> None:
-    node.set_parameters([Parameter("use_sim_time", value=True)])
 
 
 @contextmanager

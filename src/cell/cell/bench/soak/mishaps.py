@@ -86,9 +86,8 @@ def _simulated(
     duration = random.uniform(*seconds)
     operator.inject(kind, duration, random.uniform(*size))
     # The simulator's own time may pass more slowly than the wall's.
-    clock = operator.cell.client.get_clock()
-    end = clock.now().nanoseconds + duration * 1e9
-    return lambda: not duration or operator.wait(lambda: clock.now().nanoseconds > end)
+    end = operator.simulated_time() + duration
+    return lambda: not duration or operator.wait(lambda: operator.simulated_time() > end)
 
 
 def _fill_disk(operator: Operator, _: np.random.Generator) -> Mend:

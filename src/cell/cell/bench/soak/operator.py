@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from cell.supervisor import POLL, RunningCell
@@ -17,7 +17,9 @@ from cell_interfaces.srv import Grasp, InjectFault, Retreat
 from cell_ros import qos, topics
 from cell_ros.answers import succeeded
 from cell_ros.calls import Service
+from cell_ros.conversions import to_seconds
 from cell_ros.latest import Latest
+from cell_ros.polled import Polled
 
 CLIENTS = 20
 # Wall seconds.
@@ -35,7 +37,7 @@ class Operator:
 
     def __init__(self, cell: RunningCell, threads: ThreadPoolExecutor) -> None:
         self.cell, self._threads = cell, threads
-        node: Node = cell.client
+        node = cell.client
         self._graspers = [Service(node, Grasp, topics.GRASP) for _ in range(CLIENTS)]
         self._retreat = Service(node, Retreat, topics.RETREAT)
         self._inject = Service(node, InjectFault, topics.INJECT_FAULT, "simulator")
@@ -44,8 +46,13 @@ class Operator:
         self.state, self.audit = Latest(), Latest()
         node.create_subscription(State, topics.STATE, self.state.keep, qos.LATCHED)
         node.create_subscription(Audit, topics.AUDIT, self.audit.keep, qos.LATCHED)
+        self._ticks = Polled(node, Clock, "/clock")
         self.answers: list[tuple[str, Any]] = []
         """Each request's id and its response, which is None if none came."""
+
+    def simulated_time(self) -> float:
+        self.wait(self._ticks.latest)
+        return to_seconds(self._ticks.latest().clock)
 
     def ask(self, request_id: str = "", client: int = 0) -> Future[Any]:
         """For one pick. The request is repeated, under its id, if the node that had it dies."""

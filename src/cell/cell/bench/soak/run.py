@@ -15,7 +15,6 @@ import numpy as np
 import psutil
 
 from cell.bench.judge import seating
-from cell.bench.over_ros import follow_simulated_time
 from cell.bench.pick import SCENES_PER_SEED
 from cell.bench.soak.mishaps import BEFORE, Mishap, kills, others
 from cell.bench.soak.operator import CLIENTS, PATIENCE, Operator
@@ -175,7 +174,6 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
         records = Records(Path(folder, "records"))
         bringup = replace(bringup, truth=Path(folder, "truth.json"), records=records.folder)
         with supervise(bringup) as cell:
-            follow_simulated_time(cell.client)
             operator = Operator(cell, threads)
             soak = Soak(operator, bringup, seed)
             soak.warm_up()
