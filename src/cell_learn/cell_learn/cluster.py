@@ -70,7 +70,11 @@ def _joined(address: str) -> Iterator[Any]:
 def _spread(ray: Any, orders: Sequence[Order]) -> list[Record]:
     workers = orders[0].recipe.collection.workers
     cpus = orders[0].threads + (workers if workers > 1 else 0)
-    if all(node["Resources"].get("CPU", 0) < cpus for node in ray.nodes() if node["Alive"]):
+    gpus = int(orders[0].recipe.device == "cuda")  # Ray hides the GPUs that a task has not claimed
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if not (nodes := [node for node in nodes if node.get("GPU", 0) >= gpus]):
+        raise UserError("No node has a GPU. Start one that has, or set device to cpu.")
+    if all(node.get("CPU", 0) < cpus for node in nodes):
         raise UserError(f"No node has {cpus} CPUs. Lower --threads or collection.workers.")
     parent = orders[0].folder.parent
     try:
@@ -82,7 +86,7 @@ def _spread(ray: Any, orders: Sequence[Order]) -> list[Record]:
         ) from error
     with witness:
         # Ray would start a lost seed again by itself, and --overwrite would then discard it.
-        task = ray.remote(num_cpus=cpus, max_retries=0)(_train_if_shared)
+        task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_train_if_shared)
         return list(ray.get([task.remote(order, Path(witness.name)) for order in orders]))
 
 

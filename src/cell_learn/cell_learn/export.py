@@ -39,7 +39,7 @@ def export_policy(actor: Actor, layout: Layout, record: Mapping[str, Any], run: 
         # The tracing exporter is deprecated, but needs no further library and is much quicker.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            _InEnvironmentUnits(copy.deepcopy(actor), layout).eval(),
+            _InEnvironmentUnits(copy.deepcopy(actor).cpu(), layout).eval(),
             examples,
             draft / ACTOR,
             input_names=list(layout.observations),

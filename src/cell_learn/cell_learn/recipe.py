@@ -181,6 +181,8 @@ class Recipe(Section):
     updates_per_step: PositiveFloat = 0.5
     updates_after: NonNegativeInt = 1000
     checkpoint_seconds: NonNegativeFloat = 120.0
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Of the updates. Collectors always act on the CPU."""
     agent: AgentSettings = AgentSettings()
     network: NetworkSettings = NetworkSettings()
     replay: ReplaySettings = ReplaySettings()

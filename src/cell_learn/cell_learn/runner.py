@@ -1,8 +1,8 @@
 """Carries one seed of a recipe to its end: evaluations, logs, checkpoints and export."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from cell_core.errors import UserError
 from cell_learn import runs
+from cell_learn.agents.devices import device_name
 from cell_learn.checkpoints import load_checkpoint, save_checkpoint
 from cell_learn.collection.pool import Pool
 from cell_learn.collection.workers import Worker
@@ -49,7 +50,7 @@ def train(order: Order, make_worker: Callable[[Recipe], Worker] | None = None) -
                 earlier.method = order.method
                 earlier.write(folder)
             return earlier
-        with closing(Pool(order.recipe, make_worker)) as pool:
+        with closing(Pool(order.recipe, make_worker)) as pool, _gpu_memory_explained():
             # A recipe that does not fit its environment fails here, before anything is removed.
             trainer = Trainer(order.recipe, order.seed, pool)
             if not earlier:
@@ -58,10 +59,22 @@ def train(order: Order, make_worker: Callable[[Recipe], Worker] | None = None) -
             return _Run(order, trainer, wanted).complete()
 
 
+@contextmanager
+def _gpu_memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            "The GPU has too little free memory. Free some and repeat the command, or add "
+            "--set device=cpu to resume on the CPU."
+        ) from error
+
+
 class _Run:
     def __init__(self, order: Order, trainer: Trainer, record: Record) -> None:
         self._order, self._trainer, self._record = order, trainer, record
         self._checkpoint = order.folder / runs.CHECKPOINT
+        self._device = device_name(trainer.agent.device)
         self._seconds = self._cpu_seconds = 0.0
         if self._checkpoint.exists():
             state = load_checkpoint(self._checkpoint)
@@ -95,7 +108,7 @@ class _Run:
         saved = time.monotonic()
         outcomes: list[Outcome] = []
         with tqdm(
-            desc=f"seed {self._order.seed}",
+            desc=f"seed {self._order.seed} on {self._device}",
             initial=trainer.counts.steps,
             total=recipe.steps,
             unit="step",
@@ -126,7 +139,13 @@ class _Run:
         score = asdict(self._trainer.evaluate(purpose, episodes))
         self._write(purpose.name.lower(), score, {})
         steps = self._trainer.counts.steps
-        return Point(steps=steps, seconds=self._seconds, cpu_seconds=self._cpu_seconds, **score)
+        return Point(
+            steps=steps,
+            seconds=self._seconds,
+            cpu_seconds=self._cpu_seconds,
+            device=self._device,
+            **score,
+        )
 
     def _write(self, group: str, score: dict[str, float | None], more: dict[str, float]) -> None:
         named = {f"{group}/{key}": value for key, value in score.items() if key != "episodes"}

@@ -34,6 +34,8 @@ class Point(BaseModel):
     episodes: int
     mean_return: float
     success_rate: float | None
+    device: str = "cpu"
+    """What made the latest updates: "cpu", or a GPU's name."""
 
 
 class Record(BaseModel):
@@ -57,9 +59,10 @@ class Record(BaseModel):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The recipe, less what has no bearing on the result and may change on resuming."""
+        """The recipe, less what bears only on speed or rounding and may change on resuming."""
         collection = self.recipe.get("collection", {}) | {"timeout": None, "resource": None}
-        return self.recipe | {"checkpoint_seconds": None, "collection": collection}
+        recipe = {key: value for key, value in self.recipe.items() if key != "device"}
+        return recipe | {"checkpoint_seconds": None, "collection": collection}
 
     @property
     def identity(self) -> dict[str, Any]:

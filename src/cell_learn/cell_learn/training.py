@@ -11,6 +11,7 @@ import torch
 
 from cell_core.errors import UserError
 from cell_learn.agents.algorithms import make_agent
+from cell_learn.agents.devices import open_device
 from cell_learn.collection.collector import Job
 from cell_learn.collection.pool import Pool
 from cell_learn.curriculum import Curriculum
@@ -58,7 +59,8 @@ class Trainer:
                 raise UserError(
                     f"{key} is {value}, too few for whole episodes. Give {least} or more."
                 )
-        self.agent = make_agent(self.layout, recipe.network, recipe.agent, seed)
+        device = open_device(recipe.device)
+        self.agent = make_agent(self.layout, recipe.network, recipe.agent, seed, device)
         self.memory = Memory(recipe.replay, self.layout, seed)
         self.curriculum = Curriculum(recipe.curriculum) if recipe.curriculum else None
         self.counts = Counts()
@@ -81,7 +83,10 @@ class Trainer:
         self.agent.anneal(self.progress)
         with _without_denormals():
             for _ in range(int(updates)):
-                self.memory.note_errors(self.agent.update(self.memory.sample(self.progress)))
+                self.agent.update(self.memory.sample(self.progress))
+                # Otherwise the next batch is drawn while a GPU works on this one.
+                if self.memory.follows_errors:
+                    self.memory.note_errors(self.agent.errors())
         self.agent.check(self._max_steps)
         return [episode.outcome for episode in episodes]
 

@@ -7,6 +7,7 @@ import torch
 from cell_core.policies import Entry, Layout
 from cell_learn.experience import OWN_GOAL, Episode, Outcome, transitions
 from cell_learn.recipe_files import load_recipe
+from cell_learn.replay.buffer import Buffer
 
 HERE = Path(__file__).parent
 
@@ -51,3 +52,10 @@ def random_episode(layout):
         return Episode(observations, rng.random((length, 2), "f"), rows, outcome)
 
     return make
+
+
+@pytest.fixture
+def batch(layout, random_episode):
+    buffer = Buffer(layout, 99)
+    buffer.add(random_episode(64))
+    return buffer.batch(np.arange(64), np.random.default_rng(0).random(64, "f"))

@@ -13,16 +13,8 @@ from cell_learn.agents.encoders import Standardiser, as_tensors
 from cell_learn.agents.networks import squashed_sample
 from cell_learn.experience import Diverged
 from cell_learn.recipe import AgentSettings, NetworkSettings
-from cell_learn.replay.buffer import Buffer
 
 PLAIN_SAC = {"pessimistic": True, "entropy_in_target": True, "bound_targets": False, "critics": 2}
-
-
-@pytest.fixture
-def batch(layout, random_episode):
-    buffer = Buffer(layout, 99)
-    buffer.add(random_episode(64))
-    return buffer.batch(np.arange(64), np.random.default_rng(0).random(64, "f"))
 
 
 def agent_for(layout, network=(), **settings):
@@ -54,7 +46,8 @@ def gradients_of(agent, batch):
     for optimiser in (agent.critic_optimiser, agent.actor_optimiser):
         optimiser.param_groups[0]["lr"] = 0
         optimiser.register_step_pre_hook(note)
-    return seen, agent.update(batch)
+    agent.update(batch)
+    return seen, agent.errors()
 
 
 @pytest.mark.parametrize(
@@ -139,7 +132,8 @@ def test_targets_stay_within_what_the_rewards_allow(layout, batch, random_episod
     agent.observe(episode)
     agent.target_critics.bias2.fill_(bias)
     expected = batch.rewards + 0.9 * future * ~batch.terminated
-    np.testing.assert_allclose(agent.targets(batch), expected, atol=1e-5)
+    inputs = as_tensors(agent.inputs(batch, with_actor=False))
+    np.testing.assert_allclose(agent.targets(inputs), expected, atol=1e-5)
 
 
 def test_the_density_stays_finite_where_the_action_saturates():

@@ -70,6 +70,11 @@ def test_a_missing_resource_is_named(address, order):
         train_on_cluster([order(0, "collection={resource: robot, workers: 2}")], address)
 
 
+def test_seeds_do_not_wait_for_a_gpu_that_no_node_has(address, order):
+    with pytest.raises(UserError, match="No node has a GPU"):
+        train_on_cluster([order(0, "device=cuda")], address)
+
+
 def test_an_address_without_a_cluster_is_refused(order):
     with pytest.raises(UserError, match="HOST:PORT"):
         train_on_cluster([order(0)], "local")

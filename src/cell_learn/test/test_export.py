@@ -41,7 +41,7 @@ def test_the_export_acts_as_the_trainer_does(export, changes):
         trainer.memory.sample(0).observations,
     )
     with torch.no_grad():
-        actions = trainer.agent.actor(as_tensors(seen)).numpy()
+        actions = trainer.agent.actor.cpu()(as_tensors(seen)).numpy()
     low, high = np.array(trainer.layout.action_low), np.array(trainer.layout.action_high)
     for row, action in enumerate(actions):
         found = policy({name: values[row] for name, values in seen.items()})

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cell_core.policies import Layout
+from cell_learn.agents.devices import download
 from cell_learn.agents.encoders import Tensors, make_encoder
 from cell_learn.experience import Arrays
 from cell_learn.recipe import AgentSettings, NetworkSettings
@@ -21,9 +22,10 @@ def has_bf16() -> bool:
     return bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
 
 
-def training_dtype(settings: NetworkSettings) -> torch.dtype:
-    # In narrower layers, converting the numbers is not expected to repay itself.
-    worthwhile = has_bf16() and min(settings.hidden) >= 128
+def training_dtype(settings: NetworkSettings, device: torch.device) -> torch.dtype:
+    # In narrower layers, converting the numbers is not expected to repay itself. Nor is it on a
+    # GPU, where an update's time goes by the number of its kernels.
+    worthwhile = device.type == "cpu" and has_bf16() and min(settings.hidden) >= 128
     wanted = settings.precision == "bf16" or (settings.precision == "auto" and worthwhile)
     return torch.bfloat16 if wanted else torch.float32
 
@@ -89,7 +91,7 @@ class Actor(nn.Module):
         return (output.tanh() + self._action_noise * noise).clamp(-1, 1)
 
     def weights(self) -> Arrays:
-        return {name: values.numpy().copy() for name, values in self.state_dict().items()}
+        return download(self.state_dict())
 
 
 def unsquashed(output: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:

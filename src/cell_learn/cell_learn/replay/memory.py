@@ -32,6 +32,9 @@ class Memory:
             raise UserError("The replay buffer outgrows memory. Lower replay.capacity.") from error
         self.priorities = Priorities(settings.per, self.standard.slots) if settings.per else None
         self.rules = HighlightRules(settings.hier) if settings.hier else None
+        shares = settings.hier is not None and settings.hier.share.mode == "prioritized"
+        self.follows_errors = shares or settings.per is not None
+        """Whether `note_errors` has any effect."""
         self._drawn: Ints = np.zeros(0, int)
 
     def add(self, episode: Episode, progress: float) -> list[Episode]:
