@@ -16,15 +16,11 @@ def start_child(command: Sequence[str], **options: Any) -> Process:
     prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
 
     def follow_parent() -> None:
+        # In a group of its own it gets no Ctrl-C from the terminal. In a session of its own, Linux
+        # would also give it an equal share of the processor, whatever its niceness.
+        os.setpgid(0, 0)
         prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
         if os.getppid() != parent:
             os._exit(0)
 
-    # In a session of its own it gets no Ctrl-C from the terminal.
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        start_new_session=True,
-        preexec_fn=follow_parent,
-        **options,
-    )
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=follow_parent, **options)

@@ -33,4 +33,4 @@ class DetectionNode(CellNode):
 
 
 def main() -> None:
-    run(DetectionNode)
+    run(DetectionNode, gives_way=True)

@@ -232,4 +232,4 @@ class LocalizationNode(CellNode):
 
 
 def main() -> None:
-    run(LocalizationNode)
+    run(LocalizationNode, gives_way=True)

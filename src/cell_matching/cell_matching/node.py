@@ -35,4 +35,4 @@ class MatchingNode(CellNode):
 
 
 def main() -> None:
-    run(MatchingNode)
+    run(MatchingNode, gives_way=True)

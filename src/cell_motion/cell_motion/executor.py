@@ -19,7 +19,7 @@ from cell_motion.spline import PERIOD
 from cell_motion.tracking import PAUSED, SERVO_LAG, Tracker
 from cell_motion.waiting import MAX_AGE, MOMENT, POLL, is_fresh, patiently
 
-NOTICES = (0.04, 0.15, 0.5)
+NOTICES = (0.025, 0.04, 0.15, 0.5)
 """Seconds from asking for a new tail until it takes over. The longer ones are for a busy CPU."""
 NUDGED = 0.0005
 """Radians by which a stopped arm may differ from what its controller holds."""

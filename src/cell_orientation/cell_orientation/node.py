@@ -49,4 +49,4 @@ class OrientationNode(CellNode):
 
 
 def main() -> None:
-    run(OrientationNode)
+    run(OrientationNode, gives_way=True)

@@ -38,6 +38,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Value = TypeVar("Value", str, int, float, bool)
 
+NICENESS = 5
+"""Against a node that steers, this gets a quarter of a core. More would starve perception."""
 CRASHED, BAD_INPUT, NEVER_READY = 1, 2, 3
 """A node's exit statuses. After a signal it is 0."""
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -158,8 +160,10 @@ class CellNode(Node):
         return Path(self._paths[key])
 
 
-def run(node_class: Callable[[], CellNode]) -> NoReturn:
-    """A node's whole life."""
+def run(node_class: Callable[[], CellNode], *, gives_way: bool = False) -> NoReturn:
+    """A node's whole life. One that `gives_way` has a lower priority than those that steer."""
+    if gives_way:
+        os.nice(NICENESS)
     # Python runs handlers in the main thread only, which may be asleep in DDS. The wake-up pipe
     # is written at once, so a thread can wait on that.
     exit_requested, request_exit = os.pipe()

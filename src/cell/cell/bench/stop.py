@@ -89,6 +89,7 @@ def measure(bringup: Bringup, stops: int, seed: int) -> dict[str, Any]:
                 "perception_frames_per_s": round(len(frames) / (time.monotonic() - start), 1),
                 "parts_per_frame": round(float(np.mean(frames)), 1),
                 "unsafe_commands": audit.message.unsafe,
+                "unsafe_reasons": list(audit.message.reasons),
             }
 
 

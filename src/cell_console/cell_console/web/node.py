@@ -102,7 +102,7 @@ class ConsoleNode(CellNode):
 
 def main() -> None:
     try:
-        run(ConsoleNode)
+        run(ConsoleNode, gives_way=True)
     except SystemExit as ending:
         if not ending.code:
             raise
