@@ -1,6 +1,5 @@
 """A Modbus client on loopback plays the PLC to the whole simulated cell."""
 
-import os
 import socket
 import threading
 from contextlib import closing, contextmanager, suppress
@@ -18,6 +17,7 @@ from cell_core.errors import Code
 from cell_ros import qos, topics
 from cell_ros.calls import wait_until
 from cell_ros.latest import Latest
+from cell_ros.lives import restarts, watch_started
 
 PATIENCE = 180
 START, RESET, TRAY, FRESH = 1, 2, 4, 8
@@ -94,9 +94,7 @@ def plc(simulated_cell):
 
 @contextmanager
 def suspended(process):
-    """Launch runs in this process, and is idle during a test as it is."""
-    if process.pid != os.getpid():
-        process.suspend()
+    process.suspend()
     try:
         yield
     finally:
@@ -164,9 +162,18 @@ def test_a_plc_runs_a_job_and_the_arm_stops_without_it(simulated_cell, plc):
     plc.wait(READY)
     wait_until(lambda: not remote.state().fault, PATIENCE, "The stop is still latched.")
 
-    # The node's own end stops its job, before whatever started it can end the cell.
+    # A hung node watches nothing, so motion stops by itself.
     plc.pulse(START)
     wait_for_motion()
-    with suspended(cell.processes["plc"].parent()):
-        cell.processes["plc"].terminate()
+    with suspended(cell.processes["plc"]):
         wait_for_stop()
+        assert "plc node is silent" in remote.state().fault
+
+    # A new node stands still until the PLC resets it.
+    cell.processes["plc"].kill()
+    wait_until(lambda: restarts(watch_started(cell.client), "plc"), PATIENCE, "No new node.")
+    with closing(Plc(cell.bringup.cell.plc, TRAY)) as plc:
+        wait_until(lambda: plc.fault == Fault.HEARTBEAT_LOST, PATIENCE, "Nothing is latched.")
+        plc.wait(low=BUSY | READY)
+        plc.pulse(RESET)
+        plc.wait(READY)

@@ -172,9 +172,9 @@ class Motion:
         """What is latched, if anything."""
         return self._latch.fault
 
-    def stop(self) -> None:
+    def stop(self, reason: str = "The arm was stopped.") -> None:
         """Make the running goal brake, and refuse all others until `reset`. Returns at once."""
-        self._latch.trip(Code.STOPPED, "The arm was stopped.")
+        self._latch.trip(Code.STOPPED, reason)
 
     def take_over(self) -> None:
         """From a motion node that died, and may have left a trajectory running."""

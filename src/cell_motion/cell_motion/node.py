@@ -13,6 +13,7 @@ import numpy as np
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
+from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure, UserError
@@ -29,6 +30,7 @@ from cell_ros.calls import wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.diagnostics import Health
 from cell_ros.moves import from_blocks, from_held, from_move
+from cell_ros.polled import Polled
 from cell_ros.runtime import CellNode, run
 
 # Wall seconds.
@@ -69,6 +71,7 @@ class MotionNode(CellNode):
         self._stops = 0
         self._started, self._exiting = threading.Event(), threading.Event()
         self._watching = False
+        self._plc_ticks = Polled(self, Empty, topics.PLC_WATCHING)
 
         self._faults = self.create_publisher(Fault, topics.FAULT, qos.LATCHED)
         self._published: Fault | None = None
@@ -116,6 +119,9 @@ class MotionNode(CellNode):
                 self._drivers.controller.cancel()
 
     async def _watch(self) -> None:
+        plc, ticks = self.config.plc, self._plc_ticks
+        if plc and ticks.latest() is not None and ticks.age > plc.heartbeat_timeout:
+            self._motion.stop("The plc node is silent, so nothing watches the PLC or the tray.")
         if self._started.is_set() and not (self._watching or self._exiting.is_set()):
             self._watching = True
             await self.in_thread(self._motion.watch)

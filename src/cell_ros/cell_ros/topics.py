@@ -88,6 +88,8 @@ STEP = "step"
 STATE = "state"
 CHOICE = "choice"
 MARKERS = "markers"
+PLC_WATCHING = "plc/watching"
+"""Each tick of the plc node. Motion stops the arm when they cease."""
 DIAGNOSTICS = "/diagnostics"
 
 # Motion.

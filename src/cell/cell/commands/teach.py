@@ -83,6 +83,8 @@ def _ending(record: dict[str, Any], seconds: float, out: Path) -> list[str]:
 
     lines = [f"Taught in {seconds / 60:.1f} minutes. In a simulated rehearsal:"]
     lines += [f"  {as_text(name, scores)}" for name, scores in record["rehearsal"].items()]
+    if untried := [name for name in load_bundle(out).parts if name not in record["rehearsal"]]:
+        lines.append(f"  Not tried, for want of time or of a job or a target: {', '.join(untried)}")
     if record["rehearsal_obstacle"]:
         lines.append(f"  It could not go on: {record['rehearsal_obstacle']}")
     lines.append(f"Pictures, scores and the reason for each failure: {out / REPORT}")

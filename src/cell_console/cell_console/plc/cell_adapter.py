@@ -28,6 +28,7 @@ ANSWER_TIMEOUT = 3.0
 RESET_TIMEOUT = 120.0
 """A real arm has to power up and release its brakes."""
 
+MOTIONS = (topics.MOVE, topics.FOLLOW, topics.GRIP)
 OPEN = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 
 
@@ -51,7 +52,7 @@ class RemoteCell:
         self._active: dict[str, bool] = {}
         node.create_subscription(State, topics.STATE, self._on_state, qos.LATCHED)
         # Calibration and playback command motion directly.
-        for action in (topics.MOVE, topics.FOLLOW, topics.GRIP):
+        for action in MOTIONS:
             on_goals = partial(self._on_goals, action)
             node.create_subscription(
                 GoalStatusArray, f"{action}/_action/status", on_goals, qos.LATCHED
@@ -59,7 +60,13 @@ class RemoteCell:
 
     def watch(self) -> None:
         """Blocks, and takes readings until `close`."""
+        motion = 0
         while not self._closed.wait(READING_PERIOD):
+            # A node that dies leaves its goals open, and its successor never speaks of them.
+            if (life := self._stop.life() or 0) != motion:
+                motion = life
+                for action in MOTIONS:
+                    self._note(action, False)
             if self._peers <= self._ready and topics.STATE in self._active:
                 self._refresh()
 
@@ -131,4 +138,4 @@ class RemoteCell:
 
     def _note(self, source: str, active: bool) -> None:
         self._active[source] = active
-        self._handshake.note_activity(any(self._active.values()))
+        self._handshake.note_activity(any(list(self._active.values())))

@@ -65,6 +65,11 @@ class Handshake:
         self._done = self._refused = self._emptied = False
         self._counts = Outcome()
 
+    def take_over(self) -> None:
+        """From a node that died, and may have left a job running or missed a lost tray."""
+        with self._lock:
+            self._trip(Fault.HEARTBEAT_LOST, "the plc node died and was started again")
+
     def write(self, inputs: Inputs, connection: Hashable) -> None:
         with self._lock:
             # A late beat must not hide the gap before it.

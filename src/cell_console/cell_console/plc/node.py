@@ -3,11 +3,13 @@
 from contextlib import suppress
 
 from rclpy.clock import Clock, ClockType
+from std_msgs.msg import Empty
 
 from cell_console.plc.cell_adapter import ANSWER_TIMEOUT, RemoteCell
 from cell_console.plc.handshake import Handshake
 from cell_console.plc.server import Server
 from cell_core.errors import Failure, UserError
+from cell_ros import qos, topics
 from cell_ros.calls import wait_until
 from cell_ros.runtime import CellNode, run
 
@@ -24,6 +26,9 @@ class PlcNode(CellNode):
         handshake = self._handshake = Handshake(
             config.heartbeat_timeout, simulated=self.drivers != "real", say=say
         )
+        if self.restarts:
+            handshake.take_over()
+        self._ticks = self.create_publisher(Empty, topics.PLC_WATCHING, qos.SAMPLES)
         self._cell = RemoteCell(self, handshake, self.parameter("peers", "").split())
         self._server = Server(config, handshake.read, handshake.write, say)
         self._exiting, self._workers = False, 0
@@ -51,6 +56,7 @@ class PlcNode(CellNode):
         self._workers -= 1
 
     async def _tick(self) -> None:
+        self._ticks.publish(Empty())
         if not self._exiting and (command := self._handshake.tick()):
             self._workers += 1
             self._handshake.finish(command, await self.in_thread(self._cell.carry_out, command))
