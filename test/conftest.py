@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -106,18 +107,27 @@ if importlib.util.find_spec("launch_pytest"):
     @pytest.fixture
     def simulated_cell(launched_cell, cell_arguments, launch_service, event_loop):
         _, statuses = launched_cell
-        task = launch_service.task
+        task, stopping = launch_service.task, threading.Event()
 
-        def has_ended():
+        def turn():
             event_loop.run_until_complete(asyncio.sleep(0.05))  # launch runs on this loop
             return task.done()
 
+        def keep_turning():
+            """So that launch starts a node again that the test has killed."""
+            while not (stopping.is_set() or turn()):
+                pass
+
         def stop():
+            stopping.set()
+            turner.join()
             launch_service.shutdown(force_sync=True)
-            wait_until(has_ended, 2 * EXIT_DEADLINE, "The cell did not stop.")
+            wait_until(turn, 2 * EXIT_DEADLINE, "The cell did not stop.")
             return statuses
 
-        with _connect(cell_arguments, stop, has_ended) as cell:
+        turner = threading.Thread(target=keep_turning, daemon=True)
+        turner.start()
+        with _connect(cell_arguments, stop, task.done) as cell:
             yield cell
 
 else:
