@@ -48,6 +48,9 @@ class Body:
             # The upper arm sweeps round the base without ever reaching it, but their boxes meet.
             if carrier == 2:
                 meets = 0
+            # The same goes for a UR's round last link, which passes its first wrist closely.
+            if name == "wrist_3_link":
+                meets = kinematics.carriers["wrist_1_link"]
             for collision in link.findall("collision"):
                 origin = kinematics.at_zero[name] @ origin_of(collision)
                 for low, high in _bounds(name, collision.findall("geometry")[0]):

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from cell_core.camera import View
 from cell_core.moves import TABLE, Block, Move
 from cell_core.poses import from_rpy, invert, planar, transform
-from cell_geometry.robot import numbers, urdf
+from cell_geometry.robot import numbers, origin_of, urdf
 from cell_motion.boxes import CORNERS, separation
-from cell_motion.scene import CLEARANCE, STEP, Scene
+from cell_motion.scene import CLEARANCE, STEP, Collision, Layout, Scene
 
 
 @pytest.fixture
@@ -79,6 +79,37 @@ def test_the_tool_pointing_down_meets_no_other_link(layout, posture):
     )
     postures = np.concatenate([posture(*place) for place in places])
     assert Scene(layout, Move(postures[0], gap=0.085)).collision(postures, CLEARANCE) is None
+
+
+@pytest.mark.parametrize("model", ["ur3e", "ur5e"])
+def test_a_urs_last_link_never_reaches_its_first_wrist(layout, model):
+    arm = layout.config.arm.model_copy(update={"model": model})
+    layout = Layout(layout.config.model_copy(update={"arm": arm}))
+    kinematics, robot = layout.kinematics, ElementTree.fromstring(urdf(layout.config))
+
+    def solid(name):
+        collision = robot.find(f"link[@name='{name}']/collision")
+        mesh = trimesh.load(collision.find("geometry/mesh").attrib["filename"], force="mesh")
+        mesh.apply_transform(kinematics.at_zero[name] @ origin_of(collision))
+        shape = coal.BVHModelOBBRSS()
+        shape.beginModel(len(mesh.faces), len(mesh.vertices))
+        shape.addVertices(np.array(mesh.vertices))
+        shape.addTriangles(np.array(mesh.faces))
+        shape.endModel()
+        return shape
+
+    first, last = solid("wrist_1_link"), solid("wrist_3_link")
+    scene = Scene(layout, Move(np.array(arm.home)))
+    for wrist in np.random.default_rng(2).uniform(-np.pi, np.pi, (300, 2)):
+        posture = np.array([*arm.home[:4], *wrist])
+        moved = kinematics.displacements(posture)
+        shapes = [
+            each
+            for shape, pose in ((first, moved[3]), (last, moved[5]))
+            for each in (shape, coal.Transform3s(pose[:3, :3], pose[:3, 3]))
+        ]
+        assert not coal.collide(*shapes, coal.CollisionRequest(), coal.CollisionResult())
+        assert scene.collision(posture[None], 0.0) != Collision("wrist_3_link", "wrist_1_link")
 
 
 def test_a_folded_arm_hits_itself(layout):
