@@ -27,6 +27,8 @@ MIN_MARGIN = 18.0
 SAME_YAW = math.radians(6)
 # The less the network believes in any taught part, the nearer to this the fit must come.
 FIT_WITHOUT_BELIEF = 0.97
+# An untaught part can share over half its edges with a taught one, and raise only slight doubt.
+SLIGHT_DOUBT, FIT_WITH_DOUBT = 0.02, 0.7
 MIN_BELIEF = 0.04
 # Only a guess this likely is worth a wider search.
 PROMISING = 0.25
@@ -36,6 +38,13 @@ SURE_FIT = 0.85
 SAME_EDGES = (0.002, 0.002, math.radians(2))
 # With no fit to check it, the network's word is taken only where it has little doubt.
 MIN_UNCHECKED_PROBABILITY = 0.8
+
+
+def least_fit(belief: float, when_sure: float) -> float:
+    """The share of a part's edges that must be found, by the network's belief in any part."""
+    steady = np.interp(belief, [0, 1], [FIT_WITHOUT_BELIEF, when_sure])
+    steep = np.interp(belief, [1 - SLIGHT_DOUBT, 1], [FIT_WITH_DOUBT, when_sure])
+    return float(max(steady, steep))
 
 
 class Matcher:
@@ -64,7 +73,7 @@ class Matcher:
         merits = {g: fits[g].evidence + PRIOR_WEIGHT * math.log(g.probability) for g in guesses}
         best = max(guesses, key=merits.__getitem__)
         fit = fits[best]
-        if fit.score < belief * self._min_fit + (1 - belief) * FIT_WITHOUT_BELIEF:
+        if fit.score < least_fit(belief, self._min_fit):
             return None
 
         symmetry = self._parts[best.part].resting_poses[best.resting_pose].symmetry
