@@ -4,6 +4,8 @@ import hashlib
 import os
 import platform
 import re
+import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +15,8 @@ from bootstrap.steps import SetupError
 ROOT = Path(__file__).resolve().parents[1]
 LOCKS = ROOT / "locks"
 INSTALLED_ROS = Path("/opt/ros/jazzy")
-PYTHONS = ("3.10", "3.11", "3.12", "3.13")
-"""Those for which ROS 2 has wheels."""
+PYTHONS = ("3.12", "3.13", "3.14")
+"""From the one that Jazzy's own packages are built for, to the last for which it has wheels."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,19 @@ def base_python(layout: Layout) -> Path:
         name = site_packages(layout.ros)[0].parent.name
         beside_ros = layout.ros / "bin" / name
         return beside_ros if beside_ros.exists() else Path("/usr/bin", name)
-    version = "{}.{}".format(*sys.version_info)
-    if version not in PYTHONS:
-        raise SetupError(
-            f"Cell needs Python {PYTHONS[0]} to {PYTHONS[-1]}, and this is {version}. "
-            "Run it once as `python3.12 ./cell setup`."
-        )
-    return Path(sys.executable).resolve()
+    if "{}.{}".format(*sys.version_info) in PYTHONS:
+        return Path(sys.executable).resolve()
+    for version in reversed(PYTHONS):
+        if found := shutil.which(f"python{version}"):
+            # It may be a version manager's shim, which works only in some folders or in none.
+            ask = [found, "-I", "-c", "import sys; print(sys.executable)"]
+            answer = subprocess.run(ask, cwd=ROOT, capture_output=True, text=True)
+            if not answer.returncode:
+                return Path(answer.stdout.strip()).resolve()
+    raise SetupError(
+        f"ROS 2 has no build for this Python. Install Python {PYTHONS[-1]} beside it, so that "
+        f"python{PYTHONS[-1]} is on the PATH."
+    )
 
 
 def _state_folder() -> Path:

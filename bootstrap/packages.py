@@ -1,5 +1,6 @@
 """The virtual environment, its pinned packages, and the lock files that pin them."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -45,7 +46,10 @@ def install(layout: Layout, group: str) -> None:
     if group in ("render", "train"):
         system.install_opengl()
     command = ["pip", "install", "--require-hashes", "--no-deps"]
-    run([layout.uv, *command, "--python", layout.python, "-r", lock_file(group)], cwd=ROOT)
+    # Some packages are compiled. Debugging information would only make that slower.
+    flags = f"{os.environ.get('CPPFLAGS', '')} -g0 -isystem {system.EIGEN}"
+    env = os.environ | {"CPPFLAGS": flags}
+    run([layout.uv, *command, "--python", layout.python, "-r", lock_file(group)], env, ROOT)
     if group == "ros":
         _mend_ros_wheels(layout)
 

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from bootstrap.steps import SetupError, run, say
 
+EIGEN = Path("/usr/include/eigen3")
+"""eaik has no wheel for Python 3.14, and its source package leaves these headers out."""
+
 _ASK_PYTHON = """
 import importlib.util, os, sys, sysconfig
 name = "python%d.%d" % sys.version_info[:2]
@@ -15,11 +18,13 @@ if not importlib.util.find_spec("ensurepip"):
     print(name + "-venv")
 if not os.path.isfile(os.path.join(sysconfig.get_path("include"), "Python.h")):
     print(name + "-dev")
+if sys.version_info >= (3, 14) and not os.path.isdir(sys.argv[1]):
+    print("libeigen3-dev")
 """
 
 
 def install_build_tools(python: Path) -> None:
-    missing = run([python, "-I", "-c", _ASK_PYTHON]).split()
+    missing = run([python, "-I", "-c", _ASK_PYTHON, EIGEN]).split()
     if not shutil.which(os.environ.get("CXX", "c++")):
         missing.append("g++")
     _install(missing)

@@ -23,7 +23,6 @@ KEYS = {
     "scipy": "python3-scipy",
     "shapely": "python3-shapely",
     "tqdm": "python3-tqdm",
-    "typing_extensions": "python3-typing-extensions",
     "yaml": "python3-yaml",
 }
 """Where rosdep's name is not the module's."""

@@ -103,3 +103,14 @@ def test_the_environment_is_remade_when_ros_gains_a_package_of_compat(tmp_path):
     before = _environment_step(installed).digest
     (tmp_path / "ros/share/control_msgs").mkdir(parents=True)
     assert _environment_step(installed).digest != before
+
+
+def test_a_python_that_is_too_new_looks_for_one_that_works(tmp_path, monkeypatch):
+    no_ros = layout.Layout(tmp_path, None)
+    monkeypatch.setattr(layout.sys, "version_info", (3, 15))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "python3.14").symlink_to("/bin/false")  # a version manager's idle shim
+    with pytest.raises(SetupError, match=r"Install Python 3\.14"):
+        layout.base_python(no_ros)
+    (tmp_path / "python3.13").symlink_to(sys.executable)
+    assert layout.base_python(no_ros) == Path(sys.executable).resolve()

@@ -14,7 +14,6 @@
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
-  <exec_depend>python3-typing-extensions</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -16,11 +16,12 @@ def start_child(command: Sequence[str], **options: Any) -> Process:
     prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
 
     def follow_parent() -> None:
-        # In a group of its own it gets no Ctrl-C from the terminal. In a session of its own, Linux
-        # would also give it an equal share of the processor, whatever its niceness.
-        os.setpgid(0, 0)
         prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
         if os.getppid() != parent:
             os._exit(0)
 
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=follow_parent, **options)
+    # In a group of its own it gets no Ctrl-C from the terminal. In a session of its own, Linux
+    # would also give it an equal share of the processor, whatever its niceness.
+    return subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, process_group=0, preexec_fn=follow_parent, **options
+    )

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     AfterValidator,
@@ -59,9 +59,6 @@ class ForeignSection(Section):
 def suggestion(key: object, known: Collection[str], likeness: float = 0.6) -> str | None:
     close = difflib.get_close_matches(str(key).lower(), known, 1, likeness)
     return f"did you mean '{close[0]}'?" if close else None
-
-
-SectionT = TypeVar("SectionT", bound=Section)
 
 
 def _beside_document(name: str, info: ValidationInfo) -> str:
@@ -124,12 +121,12 @@ def load_yaml(path: Path) -> Any:
     return document
 
 
-def validate(values: Any, model: type[SectionT], source: object) -> SectionT:
+def validate[SectionT: Section](values: Any, model: type[SectionT], source: object) -> SectionT:
     try:
         return model.model_validate(values, context=source)
     except ValidationError as error:
         raise UserError(f"{source}: {explain(error)}") from error
 
 
-def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
+def read_yaml[SectionT: Section](path: Path, model: type[SectionT]) -> SectionT:
     return validate(load_yaml(path), model, path)

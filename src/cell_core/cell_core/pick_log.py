@@ -39,15 +39,14 @@ CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 """
 _START_ANEW = " Move it away and start the cell again, which begins a new log."
-# By SQLite's words, since its error codes reach Python only from 3.11.
 _ADVICE = {
-    "disk is full": " Make room on the disk.",
-    "I/O error": " Check the disk, and that it has room.",
-    "locked": " Close the program that has it open.",
-    "readonly": " Let this user write to it and to its folder.",
-    "unable to open": " Check that it and its folder are there, and that the disk has room.",
-    "not a database": _START_ANEW,
-    "malformed": _START_ANEW,
+    sqlite3.SQLITE_FULL: " Make room on the disk.",
+    sqlite3.SQLITE_IOERR: " Check the disk, and that it has room.",
+    sqlite3.SQLITE_BUSY: " Close the program that has it open.",
+    sqlite3.SQLITE_READONLY: " Let this user write to it and to its folder.",
+    sqlite3.SQLITE_CANTOPEN: " Check that it and its folder are there, and that the disk has room.",
+    sqlite3.SQLITE_NOTADB: _START_ANEW,
+    sqlite3.SQLITE_CORRUPT: _START_ANEW,
 }
 
 
@@ -222,5 +221,6 @@ class PickLog:
             with closing(sqlite3.connect(address, LOCK_TIMEOUT, uri=True)) as connection:
                 yield connection
         except sqlite3.Error as error:
-            advice = next((text for cause, text in _ADVICE.items() if cause in str(error)), "")
+            # The low byte is the kind. Errors of Python's own making have no code.
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
             raise UserError(f"Cannot use the pick log {self.file}: {error}.{advice}") from error

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from cell_core.bundle import Bundle, load_bundle
 from cell_core.errors import Code, Failure, UserError
@@ -18,8 +17,6 @@ FIND_TIMEOUT = 15.0
 """Enough for a node that is being restarted."""
 LOAD_TIMEOUT = 60.0
 
-T = TypeVar("T")
-
 
 class Changeover:
     def __init__(self, node: CellNode, followers: Sequence[str]) -> None:
@@ -31,7 +28,7 @@ class Changeover:
         self._behind = list(self._services) if node.restarts else []
         """Those that may still run the bundle before. This node may have died while leading."""
 
-    def prepare(self, path: str, make: Callable[[Bundle], T]) -> tuple[Bundle, T]:
+    def prepare[T](self, path: str, make: Callable[[Bundle], T]) -> tuple[Bundle, T]:
         """After a failure, nothing has changed. After a success, `catch_up` must follow."""
         if not Path(path).is_absolute():
             raise Failure(Code.BAD_REQUEST, f"Give the bundle's absolute path, not '{path}'.")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Vector3
@@ -45,8 +45,6 @@ STAMP_DOUBT = 0.1
 DEPTH_TRIES = 5
 """Frames. The first may come before the subscription to depth has connected."""
 MAX_WAITING = 32
-
-T = TypeVar("T")
 
 
 class LocalizationNode(CellNode):
@@ -92,7 +90,7 @@ class LocalizationNode(CellNode):
             response.point = await self._in_turn(self._convert_point, request)
         return response
 
-    async def _in_turn(self, work: Callable[[Any], T], request: Any) -> T:
+    async def _in_turn[T](self, work: Callable[[Any], T], request: Any) -> T:
         if self._waiting >= MAX_WAITING:
             raise Failure(
                 Code.TOO_MANY, f"{MAX_WAITING} requests already wait for a frame. Ask again later."

@@ -1,7 +1,6 @@
 """Fresh readings, and waiting for them on the cell's clock."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from cell_core.errors import Failure
 from cell_core.protocols import Clock
@@ -12,15 +11,13 @@ MAX_AGE = 0.25
 MOMENT = 1.0
 """For a fresh reading to come, or for the arm to come to rest, s."""
 
-T = TypeVar("T")
-
 
 def is_fresh(stamp: float, before: float, after: float) -> bool:
     """Whether a sample read between two times is current. One from the future has another clock."""
     return before - MAX_AGE <= stamp <= after + MAX_AGE
 
 
-def patiently(attempt: Callable[[], T], clock: Clock, timeout: float = MOMENT) -> T:
+def patiently[T](attempt: Callable[[], T], clock: Clock, timeout: float = MOMENT) -> T:
     """Repeat a call until it no longer fails. After the timeout, its failure stands."""
     deadline = clock.now() + timeout
     while True:

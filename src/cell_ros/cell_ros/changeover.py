@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from cell_core.bundle import Bundle, load_bundle
 from cell_core.errors import Code, Failure, UserError
@@ -11,10 +10,8 @@ from cell_ros import topics
 from cell_ros.answers import answering
 from cell_ros.runtime import CellNode
 
-T = TypeVar("T")
 
-
-class FromBundle(Generic[T]):
+class FromBundle[T]:
     """`value` is what `make` gives for the running bundle. `make` may raise `UserError`."""
 
     def __init__(

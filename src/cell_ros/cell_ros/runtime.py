@@ -15,7 +15,7 @@ import uuid
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn, ParamSpec, TypeVar
+from typing import NoReturn
 
 import rclpy
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -33,10 +33,6 @@ from cell_core.records import Records
 from cell_ros import qos, topics
 from cell_ros.diagnostics import Diagnostics, Health
 from cell_ros.last_resort import exit_within
-
-P = ParamSpec("P")
-T = TypeVar("T")
-Value = TypeVar("Value", str, int, float, bool)
 
 NICENESS = 5
 """Against a node that steers, this gets a quarter of a core. More would starve perception."""
@@ -115,7 +111,7 @@ class CellNode(Node):
         self.get_logger().error(failure.message, throttle_duration_sec=5)
         self.diagnostics.warn(failure.message)
 
-    def parameter(self, name: str, default: Value) -> Value:
+    def parameter[Value: (str, int, float, bool)](self, name: str, default: Value) -> Value:
         """Declare a parameter, and return the value that the node was started with."""
         value: Value = self.declare_parameter(name, default).value
         self.settings[name] = value
@@ -139,7 +135,9 @@ class CellNode(Node):
         """For callbacks to await."""
         return Future(executor=self.executor)
 
-    async def in_thread(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def in_thread[**P, T](
+        self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Run blocking work without holding up the executor."""
         executor, future = self.executor, self.future()
 

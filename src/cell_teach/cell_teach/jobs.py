@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ProcessPoolExecutor, wai
 from contextlib import contextmanager
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,9 +22,6 @@ from cell_teach.queues import in_order
 from cell_teach.synthetic.dataset import Dataset
 from cell_teach.synthetic.framing import fitted
 from cell_teach.synthetic.generator import ImageGenerator
-
-TaskT = TypeVar("TaskT")
-ResultT = TypeVar("ResultT")
 
 CORES = len(os.sched_getaffinity(0))
 # Each holds its own OpenGL context and meshes.
@@ -53,7 +50,7 @@ def workers(count: int) -> Iterator[ProcessPoolExecutor]:
             raise
 
 
-def gather(jobs: Sequence[Future[ResultT]], tick: Callable[[], None]) -> list[ResultT]:
+def gather[ResultT](jobs: Sequence[Future[ResultT]], tick: Callable[[], None]) -> list[ResultT]:
     """The results, with a tick each second until they come. The first error ends the wait."""
     while True:
         done, running = wait(jobs, 1, FIRST_EXCEPTION)
@@ -65,7 +62,7 @@ def gather(jobs: Sequence[Future[ResultT]], tick: Callable[[], None]) -> list[Re
 
 
 @contextmanager
-def crew(
+def crew[TaskT, ResultT](
     count: int, hire: Callable[[], Callable[[TaskT], ResultT]]
 ) -> Iterator[Callable[[Iterable[TaskT]], Iterator[ResultT]]]:
     """Processes that have each called `hire` once, and pass their tasks to what it returned.

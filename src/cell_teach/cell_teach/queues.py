@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from typing import TypeVar
-
-TaskT = TypeVar("TaskT")
-ResultT = TypeVar("ResultT")
 
 
-def in_order(
+def in_order[TaskT, ResultT](
     pool: Executor, work: Callable[[TaskT], ResultT], tasks: Iterable[TaskT], *, ahead: int
 ) -> Iterator[ResultT]:
     """As `Executor.map`, which however takes every task before it gives the first result."""

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 import PIL.Image
 import yaml
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
-from typing_extensions import Self
 
 from cell_core.arrays import Floats, Image
 from cell_core.camera import Intrinsics

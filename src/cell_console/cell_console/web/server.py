@@ -104,7 +104,7 @@ class Server:
             return web.json_response(explain(failure.code, failure.message), status=409)
         except UserError as error:
             return web.Response(status=503, text=str(error))
-        except (asyncio.TimeoutError, ConnectionError):
+        except (TimeoutError, ConnectionError):
             return web.Response(status=503, text="The console is too busy to answer.")
         except Exception:
             traceback.print_exc()

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import PositiveFloat, field_validator, model_validator
-from typing_extensions import Self
 
 from cell_core.documents import FileName, Section
 

@@ -1,7 +1,8 @@
 """What is made for one cell and bolted to its gripper."""
 
+from typing import Self
+
 from pydantic import Field, model_validator
-from typing_extensions import Self
 
 from cell_core.config.space import Pose, Size, Triple
 from cell_core.config.targets import Units

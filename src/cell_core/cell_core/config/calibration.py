@@ -1,9 +1,9 @@
 """What `cell calibrate` needs to know of a cell."""
 
 import math
+from typing import Self
 
 from pydantic import Field, PositiveFloat, model_validator
-from typing_extensions import Self
 
 from cell_core.config.space import Pose
 from cell_core.documents import Section

@@ -1,9 +1,8 @@
 """The camera: where it is, and its lens."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
-from typing_extensions import Self
 
 from cell_core.camera import Intrinsics
 from cell_core.config.space import Pose

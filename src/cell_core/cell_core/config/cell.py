@@ -1,10 +1,9 @@
 """The cell file as a whole, and its smaller sections."""
 
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
-from typing_extensions import Self
 
 from cell_core.config.arm import ArmConfig
 from cell_core.config.calibration import CalibrationConfig

@@ -1,7 +1,8 @@
 """What the cell file says of each part."""
 
+from typing import Self
+
 from pydantic import Field, PositiveFloat, model_validator
-from typing_extensions import Self
 
 from cell_core.config.space import Triple
 from cell_core.documents import Section

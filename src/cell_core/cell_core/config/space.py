@@ -1,7 +1,8 @@
 """Poses, regions and boxes, as the cell file gives them."""
 
+from typing import Self
+
 from pydantic import PositiveFloat, model_validator
-from typing_extensions import Self
 
 from cell_core.arrays import Floats
 from cell_core.documents import Section

@@ -2,11 +2,10 @@
 
 import itertools
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo, model_validator
-from typing_extensions import Self
 
 from cell_core.arrays import Floats
 from cell_core.config.space import Pose, Size, Triple

@@ -1,9 +1,8 @@
 """The gripper: its shape, its strength and its driver."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
-from typing_extensions import Self
 
 from cell_core.config.attachments import Bracket, FingerMeshes
 from cell_core.config.space import Pose, Size

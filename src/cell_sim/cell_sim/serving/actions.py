@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
@@ -17,10 +17,8 @@ from cell_sim.trajectory_controller import Goal, Rejected
 RESULT_LIFETIME = 10
 """Wall seconds."""
 
-GoalT = TypeVar("GoalT", Goal, Grip, HandTask)
 
-
-class TickedAction(ABC, Generic[GoalT]):
+class TickedAction[GoalT: (Goal, Grip, HandTask)](ABC):
     def __init__(self, node: CellNode, kind: Any, name: str) -> None:
         self._node, self._kind = node, kind
         self._open: dict[bytes, tuple[GoalT, ServerGoalHandle, Future]] = {}
@@ -66,10 +64,10 @@ class TickedAction(ABC, Generic[GoalT]):
         del self._open[_key(handle)]
         return self._conclude(goal, handle)
 
-    def _check(self, request: Any) -> None:
+    def _check(self, request: Any) -> None:  # noqa: B027
         """Raises `Rejected`."""
 
-    def _inform(self, goal: GoalT, handle: ServerGoalHandle) -> None:
+    def _inform(self, goal: GoalT, handle: ServerGoalHandle) -> None:  # noqa: B027
         """Publish any feedback on a running goal."""
 
     @abstractmethod

@@ -63,6 +63,5 @@ def _steps(written: str) -> tuple[str, ...]:
 def _walk(folder: Path) -> list[Path]:
     paths = list_files(folder, (*SUFFIXES, *OTHER_PICTURES))
     for below in sorted(folder.glob("[!.]*/")):
-        if below.is_dir():  # Before Python 3.11, the pattern's slash does not keep files out.
-            paths += _walk(below)
+        paths += _walk(below)
     return paths

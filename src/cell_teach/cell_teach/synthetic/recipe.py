@@ -8,10 +8,9 @@ Horváth's thesis (2024).
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-from typing_extensions import Self
 
 from cell_core.documents import Section
 from cell_core.recipes import read_recipe

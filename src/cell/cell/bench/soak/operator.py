@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
@@ -28,8 +28,6 @@ PATIENCE = 90.0
 BRIEF = 15.0
 RETREAT = 0.06
 """Metres."""
-
-T = TypeVar("T")
 
 
 class Operator:
@@ -76,7 +74,7 @@ class Operator:
     def pause(self, seconds: float) -> None:
         self.wait(lambda: False, seconds)
 
-    def result(self, future: Future[T]) -> T:
+    def result[T](self, future: Future[T]) -> T:
         self.wait(future.done)
         return future.result(0)
 

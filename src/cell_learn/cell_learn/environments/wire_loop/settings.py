@@ -1,7 +1,7 @@
 """The options of the wire-loop environment, in metres, radians and seconds."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -11,7 +11,6 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
-from typing_extensions import Self
 
 from cell_core.config import ArmConfig
 from cell_core.documents import Section
