@@ -42,7 +42,7 @@ def depth_of(message: Any) -> Floats:
     if start and message.format.startswith("32FC1"):
         _, scale, offset = DEPTH_HEADER.unpack_from(message.data)
         return np.asarray(scale / (readings - offset))
-    return readings / 1000
+    return np.asarray(readings / 1000)
 
 
 def _is_raw(message: Any) -> bool:

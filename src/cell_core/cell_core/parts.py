@@ -32,7 +32,7 @@ class Grasp:
 
     @property
     def rest_from_tool(self) -> Floats:
-        return planar(self.x, self.y, self.z, self.yaw) @ POINTING_DOWN
+        return np.asarray(planar(self.x, self.y, self.z, self.yaw) @ POINTING_DOWN)
 
 
 @dataclass(frozen=True, eq=False)

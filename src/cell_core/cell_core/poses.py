@@ -22,8 +22,8 @@ def from_rpy(xyz: Sequence[float], rpy: Sequence[float]) -> Floats:
     """A pose in URDF's convention: roll, pitch, then yaw, about the fixed x, y and z axes."""
     (cr, cp), (sr, sp) = np.cos(rpy[:2]), np.sin(rpy[:2])
     tilt = np.eye(4)
-    tilt[:3, :3] = [[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]]
-    return planar(xyz[0], xyz[1], xyz[2], rpy[2]) @ tilt
+    tilt[:3, :3] = np.array([[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]])
+    return np.asarray(planar(xyz[0], xyz[1], xyz[2], rpy[2]) @ tilt)
 
 
 def from_quaternion(xyz: Sequence[float], xyzw: Sequence[float]) -> Floats:
@@ -57,7 +57,7 @@ def invert(pose: Floats) -> Floats:
 
 def transform(pose: Floats, points: Floats) -> Floats:
     """Move points of shape (..., 3)."""
-    return points @ pose[:3, :3].T + pose[:3, 3]
+    return np.asarray(points @ pose[:3, :3].T + pose[:3, 3])
 
 
 def yaw_of(pose: Floats) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cell_core.documents import MISSPELT, SectionT, load_yaml, suggestion, validate
+from cell_core.documents import MISSPELT, Section, load_yaml, suggestion, validate
 from cell_core.errors import UserError
 from cell_core.files import expanded
 from cell_core.yaml_text import parse_yaml
@@ -17,7 +17,7 @@ def shipped_recipes(shipped: Path) -> dict[str, Path]:
     return {file.stem: file for file in sorted(shipped.glob("*.yaml"))}
 
 
-def read_recipe(
+def read_recipe[SectionT: Section](
     name: str,
     shipped: Path,
     model: type[SectionT],

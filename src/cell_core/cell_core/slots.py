@@ -53,7 +53,7 @@ class Slot:
         if not self.is_pocket:
             return self.frame
         rest_from_mesh = part.resting_poses[resting_pose].rest_from_mesh
-        return self.frame @ planar(*part.centre, 0) @ invert(rest_from_mesh)
+        return np.asarray(self.frame @ planar(*part.centre, 0) @ invert(rest_from_mesh))
 
 
 def slots_of(config: CellConfig) -> dict[str, Slot]:

@@ -65,7 +65,7 @@ class Chain:
 
     def tool_pose(self, joints: Floats) -> Floats:
         """Of ``tcp``. Takes one joint vector or an array of them."""
-        return self.displacements(joints)[..., -1, :, :] @ self.at_zero[TCP]
+        return np.asarray(self.displacements(joints)[..., -1, :, :] @ self.at_zero[TCP])
 
     def refine(
         self,

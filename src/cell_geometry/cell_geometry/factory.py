@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from operator import matmul
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +53,9 @@ def calibrated_origins(path: Path, model: str, nominal: Sequence[Floats]) -> lis
         for _, origin in chain
         if isinstance(origin, _Origin)
     ]
-    measured, expected = (list(accumulate(origins, np.matmul)) for origins in (given, nominal))
+    measured, expected = (np.array([*accumulate(each, matmul)]) for each in (given, nominal))
     frames = [*map(_nearest_on_axis, measured[:-1], expected[:-1]), measured[-1]]
-    errors = np.subtract(frames, expected)
+    errors = np.array(frames) - expected
     shift = np.linalg.norm(errors[:, :3, 3], axis=1).max()
     turn = np.linalg.norm(errors[:, :3, :3], axis=1).max()
     if not (shift <= MAX_SHIFT and turn <= MAX_TURN):
@@ -70,4 +71,4 @@ def _nearest_on_axis(frame: Floats, wanted: Floats) -> Floats:
     """`frame`, slid along and turned about its z to come as close to `wanted` as it can."""
     local = invert(frame) @ wanted
     yaw = np.arctan2(local[1, 0] - local[0, 1], local[0, 0] + local[1, 1])
-    return frame @ from_rpy((0, 0, local[2, 3]), (0, 0, yaw))
+    return np.asarray(frame @ from_rpy((0, 0, local[2, 3]), (0, 0, yaw)))

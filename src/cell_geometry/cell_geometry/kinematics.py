@@ -57,14 +57,14 @@ class Kinematics(Chain):
 
     def flange_pose(self, joints: Floats) -> Floats:
         """Of the family's flange frame."""
-        return self.tool_pose(joints) @ self._tcp_from_flange
+        return np.asarray(self.tool_pose(joints) @ self._tcp_from_flange)
 
     def camera_pose(self, joints: Floats) -> Floats:
         """Of the optical frame, whether the camera is fixed or on the wrist."""
         camera = self._config.camera
         if camera.mount == "fixed":
             return camera.pose.matrix
-        return self.flange_pose(joints) @ camera.pose.matrix
+        return np.asarray(self.flange_pose(joints) @ camera.pose.matrix)
 
     def solutions(self, tool_pose: Floats, near: Floats) -> list[Floats]:
         """Every posture with the tool at this pose, nearest first.
@@ -173,7 +173,7 @@ class Kinematics(Chain):
 
     def _closed_form(self, solver: HPRobot, pose: Floats) -> Floats:
         found = np.reshape(solver.IK(pose @ self._unturn).Q, (-1, len(self.links)))
-        return found[np.isfinite(found).all(axis=1)]
+        return np.asarray(found[np.isfinite(found).all(axis=1)])
 
     def _errors(self, postures: Floats, pose: Floats) -> Floats:
         errors: Floats = np.abs(self.tool_pose(postures) - pose).max(axis=(1, 2), initial=0)

@@ -42,7 +42,7 @@ def nominal_view(config: CellConfig) -> View:
     view = View(camera.nominal, Kinematics(config).camera_pose(np.array(config.arm.viewing_joints)))
     try:
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [camera.width, camera.height]
-        view.on_plane(corners, config.table.height)
+        view.on_plane(corners.astype(float), config.table.height)
     except Failure as failure:
         raise UserError(failure.message) from failure
     return view

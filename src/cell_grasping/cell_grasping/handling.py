@@ -50,7 +50,7 @@ class Handler:
 
         table = config.table.height
         self._trays = tray_meshes(config)
-        floor = max([table, *(mesh.vertices[:, 2].max() for mesh in self._trays.values())])
+        floor = max([table, *(float(mesh.vertices[:, 2].max()) for mesh in self._trays.values())])
         tops = [floor + pose.height for part in parts.values() for pose in part.resting_poses]
         self._highest_expected = max(table + config.perception.stranger_height, *tops)
         self.tallest_seen = 0.0

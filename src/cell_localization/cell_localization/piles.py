@@ -150,8 +150,8 @@ class _Raised:
     def unexplained(self) -> Iterator[Stranger]:
         left = np.zeros(self._relief.heights.shape, np.uint8)
         left[self._cells] = ~self.explained
-        labels = np.asarray(cv2.connectedComponents(left)[1])[self._cells]
-        for label in np.nonzero(np.bincount(labels[self._certain]) >= MIN_CELLS)[0]:
+        labels = np.asarray(cv2.connectedComponents(left)[1], int)[self._cells]
+        for label in np.flatnonzero(np.bincount(labels[self._certain]) >= MIN_CELLS):
             if label:
                 yield from self._bound(np.nonzero(labels == label)[0])
 

@@ -63,7 +63,7 @@ class Relief:
         column, row = np.rint(self.view.project(points) / self.step).astype(int).T
         rows, columns = self.readings.shape
         seen = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
-        return np.where(seen, self.readings[row * seen, column * seen], np.nan)
+        return np.asarray(np.where(seen, self.readings[row * seen, column * seen], np.nan))
 
 
 def measure_relief(config: CellConfig, view: View, depth: Floats, near: float) -> Relief | None:

@@ -217,6 +217,6 @@ class Executor:
                 "The arm's joint states are stale, or on another clock "
                 f"({before - sample.stamp:.2f} s old). Check its driver and its cable.",
             )
-        if not np.isfinite([sample.positions, sample.velocities]).all():
+        if not np.isfinite(np.append(sample.positions, sample.velocities)).all():
             raise Failure(Code.ARM_FAULT, "The arm reports joint states that are not finite.")
         return sample

@@ -103,7 +103,7 @@ class Scene:
         furthest = np.sqrt(np.einsum("npic,npic->npc", shifts, shifts).max(axis=(1, 2)))
         travel = np.concatenate([[0.0], np.cumsum(furthest)])
         stations = np.linspace(0, travel[-1], int(travel[-1] / STEP) + 2)
-        return np.interp(stations, travel, np.arange(len(postures)))
+        return np.asarray(np.interp(stations, travel, np.arange(len(postures))))
 
     def along(self, start: Floats, end: Floats) -> Floats:
         """Postures on the straight joint line, at most `STEP` apart."""
@@ -114,7 +114,7 @@ class Scene:
     def _piece_poses(self, postures: Floats) -> Floats:
         moved = self.kinematics.displacements(postures)[:, self._carriers - 1]
         moved[:, self._carriers == 0] = np.eye(4)
-        return moved @ self._poses[: len(self.pieces)]
+        return np.asarray(moved @ self._poses[: len(self.pieces)])
 
     def _search(self, postures: Floats, least: Floats) -> Collision | None:
         for begin in range(0, len(postures), BATCH):

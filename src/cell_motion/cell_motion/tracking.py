@@ -86,7 +86,7 @@ class Tracker:
     def _check_path(self, sample: JointSample) -> None:
         times, positions = self.trajectory.times, self.trajectory.positions
         window = self.phase(sample.stamp - MAX_LAG), self.phase(sample.stamp + MAX_LAG)
-        first, last = np.searchsorted(times, window)
+        first, last = np.searchsorted(times, window).tolist()
         first = min(max(first - 1, 0), len(times) - 2)
         stretch = positions[first : max(last, first + 1) + 1]
         edges, offsets = np.diff(stretch, axis=0), sample.positions - stretch[:-1]

@@ -34,7 +34,7 @@ class Servos:
 
     def step(self, reference: Floats) -> None:
         error = reference - self.positions
-        self.moving = not self.halted and SETTLED < np.abs(error).max() < math.inf
+        self.moving = not self.halted and SETTLED < float(np.abs(error).max()) < math.inf
         if self.moving:
             wanted = error * (self._gain / STEP)
             self.velocities = np.minimum(np.maximum(wanted, -self._top_speed), self._top_speed)

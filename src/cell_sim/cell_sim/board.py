@@ -47,7 +47,9 @@ class PrintedBoard:
     def pose(self, joints: Floats) -> Floats:
         config = self._config
         if config.camera.mount == "fixed":
-            return self._kinematics.tool_pose(joints) @ config.calibration.held.matrix @ SLIP
+            return np.asarray(
+                self._kinematics.tool_pose(joints) @ config.calibration.held.matrix @ SLIP
+            )
         region, top = config.pick_region, config.table.height + config.calibration.board.thickness
         return from_rpy((sum(region.x) / 2, sum(region.y) / 2, top), (math.pi, 0, HEADING))
 

@@ -131,7 +131,7 @@ class LooseObject:
     def pose(self) -> Floats:
         """Of the mesh, in the world."""
         body = from_quaternion(*self._client.getBasePositionAndOrientation(self.body))
-        return body @ self._body_from_mesh
+        return np.asarray(body @ self._body_from_mesh)
 
     def put(self, world_from_mesh: Floats, resting: bool) -> None:
         """An object that is said to be resting stays asleep until something comes near it."""

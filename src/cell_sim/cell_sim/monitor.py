@@ -135,7 +135,8 @@ class Monitor:
                 self._count("The fingers let a part fall.")
 
     def _heights(self) -> list[float]:
-        return [self._plant.vertices(i)[:, 2].min() for i in range(len(self._plant.scene.parts))]
+        plant = self._plant
+        return [float(plant.vertices(i)[:, 2].min()) for i in range(len(plant.scene.parts))]
 
     def _has_lasted(self, condition: str, seconds: float) -> bool:
         return self._now > self._since[condition] + seconds

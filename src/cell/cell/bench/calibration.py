@@ -51,7 +51,7 @@ def measure(actual: CellConfig, seed: int, out: Path | None = None) -> dict[str,
         raise ValueError("the camera step measures the camera")
     errors = errors_at_table(actual, lens, measured) * 1000
     true, found = actual.camera.pose.matrix, camera.pose.matrix
-    figures = {
+    figures: dict[str, Any] = {
         "error_mm_max": errors.max(),
         "error_mm_rms": np.sqrt(np.square(errors).mean()),
         "expected_error_mm": camera.expected_error * 1000,
@@ -147,7 +147,7 @@ def _beside_opencv(actual: CellConfig, lens: Intrinsics, shots: list[Shot]) -> d
         pose = to_setting(np.column_stack(parts))
         camera = actual.camera.model_copy(update={"pose": pose, "lens": Lens(**vars(found))})
         errors = errors_at_table(actual, lens, actual.model_copy(update={"camera": camera}))
-        figures[f"peer_{name}_error_mm_max"] = errors.max() * 1000
+        figures[f"peer_{name}_error_mm_max"] = float(errors.max()) * 1000
     return figures
 
 

@@ -95,7 +95,7 @@ class Trial:
         def effort(steps: Floats, before: Layer, after: Layer) -> Floats:
             actions = np.abs(steps) / (speed * (after.time - before.time))
             sizes = (1 - BETA) * np.linalg.norm(actions, axis=-1)
-            return np.where(actions.max(axis=-1) <= 1, sizes, np.inf)
+            return np.asarray(np.where(actions.max(axis=-1) <= 1, sizes, np.inf))
 
         with suppress(Unmappable):
             layers = graph.layers(task, task.times, "pose", FINE_SWIVEL)

@@ -93,7 +93,7 @@ def level_table(
     offsets = np.abs(plane.heights(np.array(places)) - height)
     tilt = (
         f"Its tilt of {math.degrees(plane.tilt):.2f} degrees puts it up to "
-        f"{millimetres(offsets.max())} off that height."
+        f"{millimetres(float(offsets.max()))} off that height."
     )
     found = f"The table is at {height:.4f} m."
     if abs(height - config.table.height) > MAX_TABLE_CHANGE:

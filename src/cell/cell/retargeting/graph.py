@@ -106,7 +106,7 @@ class Graph:
         fewest = np.ceil((lower - np.minimum.accumulate(path)) / math.tau)
         most = np.floor((upper - np.maximum.accumulate(path)) / math.tau)
         if len(overwound := np.argwhere((fewest > most) & (self._turn > 0))):
-            when, joint = overwound[0]
+            when, joint = overwound[0].tolist()
             cause = f"{self._target.family.joints[joint]} would have turned past its limit"
             raise Unmappable(Reason.JOINT_LIMIT, layers[when].time, cause)
         turns = np.clip(np.rint((self._home - path[0]) / math.tau), fewest[-1], most[-1])

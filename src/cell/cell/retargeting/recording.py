@@ -98,7 +98,7 @@ def checked(
     limits = joint_limits(arm)
     beyond = np.maximum(limits.lower - joints, joints - limits.upper)
     if len(outside := np.argwhere(beyond > LIMIT_SLACK)):
-        row, joint = outside[0]
+        row, joint = outside[0].tolist()
         raise refusal(
             row,
             f"{arm.joints[joint]} is at {joints[row, joint]:g} rad, outside a {arm.model}'s range. "

@@ -64,7 +64,7 @@ class Task:
         self._progress = np.concatenate([[0.0], np.cumsum(strides)])
 
     def poses(self, times: Floats) -> Floats:
-        return self.base @ self.arm.tool_pose(self.joints(times))
+        return np.asarray(self.base @ self.arm.tool_pose(self.joints(times)))
 
     def progress(self, times: Floats) -> Floats:
         """The way gone so far by whichever joint was the fastest, rad."""

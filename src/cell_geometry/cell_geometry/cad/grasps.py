@@ -155,7 +155,7 @@ class _Search:
         return Approach(level, yaw, self._pose.rest_from_mesh[:3, 3], self._mass, self._tool)
 
     def _outcomes(self, levels: list[Level], headings: Floats) -> Iterator[Grasp | Fault]:
-        size = np.ptp(self._pose.footprint, axis=0).max()
+        size = float(np.ptp(self._pose.footprint, axis=0).max())
         step = max(self._breadth / 4, size / MAX_OFFSETS)
         # The other way round is a copy if either the tool or the part is even-fold.
         if not self._tool.is_symmetric and self._pose.symmetry % 2:

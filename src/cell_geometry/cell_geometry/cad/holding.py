@@ -76,4 +76,4 @@ class Holding:
                 f"parts.{self.part.name}.no_touch.{number} matches no face. Give it in metres and "
                 f"in the CAD file's frame, where the part reaches from {low} to {high}."
             )
-        return triangles - self.part.centre
+        return np.asarray(triangles - self.part.centre)

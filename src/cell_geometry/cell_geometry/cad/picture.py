@@ -40,7 +40,7 @@ def draw(part: Part, tool: ToolConfig = DEFAULT_TOOL) -> Image:
     for index, pose in enumerate(poses):
         left, top = index % columns * TILE, index // columns * (TILE + LINE) + 3 * LINE
         _write(sheet, caption(index, pose), (left + 10, top - 6))
-        sheet[top : top + TILE, left : left + TILE] = _Tile(pose, side).draw(part, tool)
+        sheet[top : top + TILE, left : left + TILE] = _Tile(pose, float(side)).draw(part, tool)
     return sheet
 
 
@@ -75,7 +75,7 @@ class _Tile:
         # Deeper is darker, which shows the steps between level faces.
         grey = 130 + 100 * (mesh.face_normals[faces] @ LIGHT) - 60 * depth / self._pose.height
         grey = np.where(faces < 0, 248, grey).clip(0, 255).astype(np.uint8)
-        return np.repeat(grey.reshape(TILE, TILE, 1), 3, axis=2)
+        return np.asarray(np.repeat(grey.reshape(TILE, TILE, 1), 3, axis=2))
 
     def _fingers(
         self, image: Image, grasp: Grasp, boxes: list[Floats], colour: tuple[int, ...]

@@ -122,7 +122,7 @@ def upright_frame(hull: Floats, pivot: Floats, up: Floats) -> Floats:
     frame = np.eye(4)
     frame[:3, :3] = np.cross(y, up), y, up
     frame[:3, 3] = *-(frame[:2, :3] @ pivot), -(hull @ up).min()
-    return planar(0, 0, 0, -_long_side(_convex_outline(transform(frame, hull)))) @ frame
+    return np.asarray(planar(0, 0, 0, -_long_side(_convex_outline(transform(frame, hull)))) @ frame)
 
 
 def _long_side(outline: Floats) -> float:

@@ -172,9 +172,9 @@ class Approach:
         load = math.hypot(self._weight / grip + roll, twist)
         if load > 1:
             return Fault.SWINGS
-        if not tool.is_plain and self._surface.blocks(u, v, width + 2 * TOUCH, opening):
+        if not tool.is_plain and self._surface.blocks(float(u), v, width + 2 * TOUCH, opening):
             return Fault.NO_ROOM
-        if self._no_touch.is_pressed(u, v, width):
+        if self._no_touch.is_pressed(float(u), v, width):
             return Fault.NO_TOUCH
 
         patch = (overlap[0] / breadth + min(overlap[1] / breadth, 1) ** 0.5) / 2
@@ -207,7 +207,7 @@ class Approach:
         ):
             inside = inward > margin
             if inward[gaps <= TOUCH].max() <= margin:
-                slants.append((gaps[inside] / inward[inside]).min(initial=1e3))
+                slants.append(float((gaps[inside] / inward[inside]).min(initial=1e3)))
         return _Contact(float(side * reach.max()), patch, low, high, math.hypot(*slants))
 
 

@@ -94,7 +94,7 @@ class SymmetryTest:
             if not objections.any():
                 objections = self._objections(invert(turn), watched)
                 if not objections.any():
-                    return second @ turn
+                    return np.asarray(second @ turn)
             witnesses = np.append(witnesses, np.flatnonzero(objections)[:32])
         return None
 

@@ -83,7 +83,7 @@ class Comparison:
                 x, y = np.array([(p.steps, getattr(p, self.metric)) for p in run.curve]).T
                 after = self._worst(task) if run.status == "diverged" else None
                 values[:, column] = np.interp(steps, x, y, right=after)
-        return steps, estimate(statistics.mean, [values])
+        return steps.astype(float), estimate(statistics.mean, [values])
 
     def summary(self) -> dict[str, Any]:
         def plain(estimates: dict[str, Estimate]) -> dict[str, Any]:

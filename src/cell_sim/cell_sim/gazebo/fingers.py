@@ -39,7 +39,7 @@ class Fingers:
 
     def command(self, positions: Floats, velocities: Floats) -> tuple[Floats, Floats]:
         """Each motor's velocity and its greatest force, from the joints' measured state."""
-        remaining, pace = self._goal - positions, velocities.mean()
+        remaining, pace = self._goal - positions, float(velocities.mean())
         speed = min(max(GATHERING * abs(pace), PRESSING_SPEED), self._tool.speed / 2)
         pull = COUPLING_STIFFNESS * (positions.mean() - positions)
         pull += COUPLING_DAMPING * (pace - velocities)

@@ -89,7 +89,7 @@ class Robot:
         origin = part.find("origin")
         values = {} if origin is None else origin.attrib
         xyz, rpy = (list(map(float, values.get(key, "0 0 0").split())) for key in ("xyz", "rpy"))
-        return self._at_zero.get(link.attrib["name"], np.eye(4)) @ from_rpy(xyz, rpy)
+        return np.asarray(self._at_zero.get(link.attrib["name"], np.eye(4)) @ from_rpy(xyz, rpy))
 
     def _add_inertia(self, body: Element, links: list[Element]) -> None:
         masses, centres, inertia = [], [], MIN_INERTIA * np.eye(3)

@@ -60,9 +60,11 @@ class Boxes:
 def overlaps(first: Floats, second: Floats, crowds: Mask | bool = False) -> Floats:
     """The IoU of each of the first boxes with each of the second."""
     first, second = first[:, None], second[None]
+    starts = np.maximum(first[..., :2], second[..., :2])
     ends = np.minimum(first[..., 2:], second[..., 2:])
-    shared = np.maximum(ends - np.maximum(first[..., :2], second[..., :2]), 0).prod(-1)
-    shares: Floats = shared / np.where(crowds, _area(first), _area(first) + _area(second) - shared)
+    shared = (ends - starts).clip(0).prod(-1)
+    union = _area(first) + _area(second) - shared
+    shares: Floats = shared / np.where(crowds, _area(first), union)
     return shares
 
 

@@ -33,5 +33,6 @@ def segment(image: Image, box: Floats) -> Floats:
     regions = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not regions:
         return box[[[0, 1], [2, 1], [2, 3], [0, 3]]]
-    outline: Floats = cv2.convexHull(max(regions, key=cv2.contourArea))[:, 0] + [left, top]
+    hull = cv2.convexHull(max(regions, key=cv2.contourArea))
+    outline: Floats = np.asarray(hull[:, 0] + [left, top])
     return outline.astype(float)

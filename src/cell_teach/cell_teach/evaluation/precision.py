@@ -135,4 +135,4 @@ def _judge(image: Boxes) -> Ints:
         levels = np.flatnonzero(offers.max(1) >= MIN_OVERLAPS)
         free[levels, offers[levels].argmax(1)] = False
         verdicts[row, levels] = RIGHT
-    return verdicts
+    return np.asarray(verdicts)

@@ -110,6 +110,7 @@ class Gravity:
         PyBullet never lets go of a list that it is given, so each shape has one for good.
         """
         if shape not in self._hulls:
+            centre: Floats
             if shape.number < len(self._finders):
                 centre, ups = np.zeros(3), [rest.up for rest in equilibria(shape.hull)]
             else:

@@ -28,7 +28,7 @@ def with_normals(mesh: Mesh) -> tuple[Floats, Ints]:
     counts = np.bincount(vertices)
     first = (np.cumsum(counts) - counts)[vertices]
     sums = 1e-6 * areas[:, None] * own
-    for rank in range(min(counts.max(), MAX_NEIGHBOURS)):
+    for rank in range(min(int(counts.max()), MAX_NEIGHBOURS)):
         corners = np.flatnonzero(counts[vertices] > rank)
         others = by_vertex[first[corners] + rank]
         alike = (own[corners] * own[others]).sum(1) > math.cos(CREASE)

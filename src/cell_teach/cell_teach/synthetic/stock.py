@@ -61,7 +61,7 @@ class Item:
         """With the scale."""
         pose = self.world_from_rest @ self.rest_from_mesh
         pose[:3, :3] *= self.scale
-        return pose
+        return np.asarray(pose)
 
     @cached_property
     def points(self) -> Floats:

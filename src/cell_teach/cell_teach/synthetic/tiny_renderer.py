@@ -46,7 +46,7 @@ class TinyRenderer:
     def depth(self, view: View, bodies: Sequence[Body]) -> Floats:
         near, far = depth_range(view)
         buffer = self._capture(view, bodies)[3]
-        return np.where(buffer < 1, near * far / (far - (far - near) * buffer), 0)
+        return np.asarray(np.where(buffer < 1, near * far / (far - (far - near) * buffer), 0))
 
     def _capture(self, view: View, bodies: Sequence[Body], **light: Any) -> Any:
         bullet = self._bullet

@@ -104,4 +104,4 @@ def _lens(width: int, height: int, focal: float) -> Intrinsics:
 
 def looking_down(tilt: float, distance: float, roll: float) -> Floats:
     """At the origin. With no roll and a positive tilt, the far side of the table is at the top."""
-    return from_rpy((0, 0, 0), (math.pi + tilt, 0, 0)) @ planar(0, 0, -distance, roll)
+    return np.asarray(from_rpy((0, 0, 0), (math.pi + tilt, 0, 0)) @ planar(0, 0, -distance, roll))

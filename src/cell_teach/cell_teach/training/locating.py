@@ -74,7 +74,7 @@ class LocatingLesson(FrozenLesson):
         }
 
     def loss(self, rng: Generator, dataset: Dataset, numbers: Sequence[int]) -> Tensor:
-        kept = [self.kept(index) for index in rng.integers(self.pictures, size=BATCH)]
+        kept = [self.kept(index) for index in rng.integers(self.pictures, size=BATCH).tolist()]
         features = torch.from_numpy(np.stack([each["features"] for each in kept]))
         predictions = self.model(features.float().permute(0, 3, 1, 2))
         targets = [each["target"] for each in kept]
