@@ -43,7 +43,7 @@ def client(tmp_path_factory):
     config = tmp_path_factory.mktemp("camera") / "cell.yaml"
     config.write_text(DEFAULT_CONFIG.read_text() + "perception: {timeout: 3}\n")
     (spec,) = (each for each in nodes(read_arguments(config=config)) if each.name == "localization")
-    spec = replace(spec, parameters=spec.parameters | {"use_sim_time": False})
+    spec = replace(spec, parameters=spec.parameters | {"simulated_time": False})
     with private_domain(), start_nodes([spec], "cell") as cell:
         cell.wait_until_ready()
         yield cell.client

@@ -36,7 +36,7 @@ def running(name, folder, **arguments):
     config.write_text(yaml.safe_dump(cell_file))
     specs = nodes(read_arguments(config=config, **arguments))
     (spec,) = (each for each in specs if each.name == name)
-    spec = replace(spec, parameters=spec.parameters | {"use_sim_time": False})
+    spec = replace(spec, parameters=spec.parameters | {"simulated_time": False})
     with private_domain(), start_nodes([spec], "cell") as cell:
         cell.wait_until_ready()
         yield cell.client
@@ -50,6 +50,8 @@ class Upstream:
     size: tuple = (480, 640)
     depth: np.ndarray | None = None
     depth_delay: float = 0.0
+    frozen: bool = False
+    count: int = 0
 
     def __post_init__(self):
         client = self.client
@@ -61,7 +63,10 @@ class Upstream:
 
     def publish(self):
         now = self.client.get_clock().now().nanoseconds / 1e9
-        grey = encode_colour(np.full((*self.size, 3), 99, np.uint8), to_header(now, OPTICAL_FRAME))
+        self.count += not self.frozen
+        pixels = np.full((*self.size, 3), 99, np.uint8)
+        pixels[0, 0] = self.count % 256
+        grey = encode_colour(pixels, to_header(now, OPTICAL_FRAME))
         self.colour.publish(grey)
         self.frames.publish(OrientationArray(image=grey))
         if (depth := self.depth) is not None:
@@ -99,6 +104,13 @@ def test_a_calibrated_lens_needs_no_camera_info_and_no_depth(upstream):
     upstream.timer.cancel()
     client.create_publisher(Image, topics.COLOUR_IMAGE, qos.SAMPLES)
     upstream.refuses(Code.STALE_CAMERA, "best effort")
+
+
+def test_a_camera_that_repeats_one_picture_is_refused(upstream):
+    upstream.frozen = True
+    upstream.refuses(Code.STALE_CAMERA, "frozen")
+    upstream.frozen = False
+    assert upstream.locate().code == Code.OK
 
 
 def test_depth_that_exists_is_never_skipped(upstream):

@@ -42,23 +42,23 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
     def node(package: str, name: str, **parameters: Parameter) -> NodeSpec:
         return NodeSpec(package, name, {**shared, **parameters}, remappings)
 
-    # Following /clock costs a callback on every tick, so only nodes that read the time do.
+    # Only the nodes that read the time follow /clock.
     specs = [
         node("cell_detection", "detection"),
         node("cell_orientation", "orientation"),
         node("cell_matching", "matching"),
-        node("cell_localization", "localization", use_sim_time=simulated, replayed=replayed),
+        node("cell_localization", "localization", simulated_time=simulated, replayed=replayed),
         node(
             "cell_motion",
             "motion",
-            use_sim_time=simulated,
+            simulated_time=simulated,
             planner=bringup.planner,
             speed=bringup.speed,
         ),
     ]
     if bringup.camera not in (SIMULATED, REALSENSE, EXTERNAL):
         specs.insert(
-            0, node("cell_camera", "camera", use_sim_time=simulated, source=bringup.camera)
+            0, node("cell_camera", "camera", simulated_time=simulated, source=bringup.camera)
         )
     if simulated:
         simulator = node(
@@ -77,7 +77,7 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
         node(
             "cell_grasping",
             "grasping",
-            use_sim_time=simulated,
+            simulated_time=simulated,
             hover=bringup.hover,
             step=bringup.step,
             followers=" ".join(spec.name for spec in specs if spec.name in HOLD_A_BUNDLE),

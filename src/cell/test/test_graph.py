@@ -151,7 +151,7 @@ def test_a_real_arm_starts_slowly_and_on_the_wall_clock():
     specs = {spec.name: spec.parameters for spec in nodes(bringup)}
     assert (bringup.camera, specs["motion"]["speed"]) == ("realsense", 0.1)
     assert "simulator" not in specs
-    assert not any(parameters.get("use_sim_time") for parameters in specs.values())
+    assert not any(parameters.get("simulated_time") for parameters in specs.values())
 
 
 @pytest.mark.parametrize(

@@ -218,7 +218,7 @@ class PickLog:
     def _connect(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
         address = f"{self.file.as_uri()}?mode={mode}"
         try:
-            with closing(sqlite3.connect(address, LOCK_TIMEOUT, uri=True)) as connection:
+            with closing(sqlite3.connect(address, timeout=LOCK_TIMEOUT, uri=True)) as connection:
                 yield connection
         except sqlite3.Error as error:
             # The low byte is the kind. Errors of Python's own making have no code.

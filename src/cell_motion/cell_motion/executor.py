@@ -14,7 +14,7 @@ from cell_motion.braking import braking
 from cell_motion.contact import ContactGuard
 from cell_motion.latch import Latch
 from cell_motion.scene import Layout
-from cell_motion.splicing import DELIVERY, replacement, spliced
+from cell_motion.splicing import DELIVERY, UNSCALED, replacement, spliced
 from cell_motion.spline import PERIOD
 from cell_motion.tracking import PAUSED, SERVO_LAG, Tracker
 from cell_motion.waiting import MAX_AGE, MOMENT, POLL, is_fresh, patiently
@@ -156,7 +156,8 @@ class Executor:
 
     def _replace(self, tracker: Tracker, revise: Revise) -> bool:
         """Whether there was a new tail to send."""
-        for notice in NOTICES:
+        # A slowed controller leads in to a new trajectory, which would ripple before an early tail.
+        for notice in NOTICES if tracker.scaling >= UNSCALED else NOTICES[1:]:
             phase = tracker.phase(self._watch(tracker).stamp + notice)
             tail = None if tracker.scaling < PAUSED else revise(tracker.trajectory, phase)
             if tail is None:

@@ -97,7 +97,7 @@ class Drivers:
     def grip(self, handle):
         """Gives up at once, as some drivers do on a good grasp."""
         command = handle.request.command
-        self.rig.fingers.command(2 * command.position, 0.0)
+        self.rig.fingers.command(2 * command.position, 0.0, command.max_effort)
         handle.abort()
         return GripperCommand.Result()
 

@@ -23,6 +23,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
+from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
 from cell_core.bundle import Bundle, load_bundle
@@ -33,6 +34,7 @@ from cell_core.records import Records
 from cell_ros import qos, topics
 from cell_ros.diagnostics import Diagnostics, Health
 from cell_ros.last_resort import exit_within
+from cell_ros.polled import Polled
 
 NICENESS = 5
 """Against a node that steers, this gets a quarter of a core. More would starve perception."""
@@ -71,6 +73,10 @@ class CellNode(Node):
         self.mode = read_mode(self.parameter("mode", str(MODES[0])))
         self.drivers = self.parameter("drivers", "simulated")
         """simulated, mock (the vendor's driver with no robot behind it) or real."""
+        # Under use_sim_time, rclpy's executor would spend a sixth of a core on these ticks.
+        follows = self.parameter("simulated_time", False)
+        self.simulator_ticks = Polled(self, Clock, "/clock") if follows else None
+        """For `NodeClock`. The node's own clock stays the wall's."""
         self.is_ready = False
         self.diagnostics = Diagnostics(
             self, lambda: self.health() if self.is_ready else Health.warning("Starting.")

@@ -111,6 +111,8 @@ def test_sleep_gives_up_on_a_clock_that_stands_still(node):
     clock.sleep(0.2)
     assert clock.now() >= start + 0.2
     node.set_parameters([Parameter("use_sim_time", value=True)])
+    with pytest.raises(Failure, match="jumped back"):
+        clock.sleep(1.0)
     with pytest.raises(Failure, match="stood still"):
         clock.sleep(1.0)
 

@@ -111,7 +111,7 @@ def test_a_crash_still_runs_the_exit_hook(probe):
     assert "ZeroDivisionError" in errors
 
 
-@pytest.mark.parametrize(("fault", "status"), [("signal.raise_signal(2)", 0), ("1 / 0", 1)])
+@pytest.mark.parametrize(("fault", "status"), [("signal.raise_signal(2)", 0), ("1 / 0", 3)])
 def test_a_node_that_hangs_in_leaving_the_network_says_where_and_ends(fault, status):
     script = f"""
 import ctypes, signal
