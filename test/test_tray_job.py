@@ -10,6 +10,7 @@ from cell.bench.judge import seating
 from cell.remote import RemoteCell
 from cell_core.errors import Code
 from cell_core.slots import slots_of
+from cell_geometry.kinematics import Kinematics
 from cell_interfaces.srv import LoadScene
 from cell_ros import topics
 from cell_ros.calls import Service, wait_until
@@ -60,4 +61,6 @@ def test_a_job_is_run_and_its_tray_declared_fresh(simulated_cell):
     assert refused.returncode == 2
     assert "miss their marks" in refused.stderr
     touched = json.loads(refused.stderr.split("Touched ")[1].split(":")[0])
-    assert np.array(touched) == pytest.approx(np.tile([0.45, 0.19, 0.155], (3, 1)), abs=0.01)
+    config = cell.bringup.cell
+    tips = Kinematics(config).tool_pose(np.array(config.arm.viewing_joints))[:3, 3]
+    assert np.array(touched) == pytest.approx(np.tile(tips, (3, 1)), abs=0.001)

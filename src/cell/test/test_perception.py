@@ -13,6 +13,7 @@ from cell_core.poses import planar, transform, yaw_of
 from cell_core.sightings import Placement
 from cell_core.slots import slots_of
 from cell_grasping.choice import GraspChooser
+from cell_matching.matcher import least_fit
 from cell_sim.scenes import make_scene
 
 
@@ -102,3 +103,10 @@ def test_a_part_that_could_lie_either_way_is_turned_for_a_second_look(bundle, la
     assert math.dist(looks[0][:2, 3], looks[1][:2, 3]) > 0.1
     pose = bundle.parts["flange"].resting_poses[0]
     assert pose_error(pose, truth.world_from_mesh, placed.found.world_from_rest).is_seated(pose, 0)
+
+
+def test_slight_doubt_rules_out_a_part_that_shares_only_some_edges():
+    assert least_fit(1.0, 0.55) == 0.55
+    assert 0.62 < least_fit(0.96, 0.55) < 0.68
+    assert least_fit(0.0, 0.55) == 0.97
+    assert least_fit(0.96, 0.9) > 0.9

@@ -27,8 +27,9 @@ MIN_MARGIN = 18.0
 SAME_YAW = math.radians(6)
 # The less the network believes in any taught part, the nearer to this the fit must come.
 FIT_WITHOUT_BELIEF = 0.97
-# An untaught part can share over half its edges with a taught one, and raise only slight doubt.
-SLIGHT_DOUBT, FIT_WITH_DOUBT = 0.02, 0.7
+# An untaught part can share 62% of its edges with a taught one, and raise only slight doubt. A
+# taught one with faint edges can show as few as 68%.
+SLIGHT_DOUBT, FIT_WITH_DOUBT = 0.02, 0.66
 MIN_BELIEF = 0.04
 # Only a guess this likely is worth a wider search.
 PROMISING = 0.25

@@ -5,6 +5,7 @@ A callback that must block is ``async`` and awaits `CellNode.in_thread`.
 """
 
 import faulthandler
+import gc
 import json
 import os
 import signal
@@ -209,6 +210,8 @@ def _spin(node: CellNode, exit_requested: int, request_exit: int) -> int:
         settings = node.settings | {"process": uuid.uuid4().hex}
         started.publish(String(data=json.dumps({node.get_name(): settings})))
         await node.in_thread(node.before_ready)
+        # A full collection of all that has been imported would stall every thread, also mid-move.
+        gc.freeze()
         ready = node.create_publisher(String, topics.READY, qos.LATCHED)
         ready.publish(String(data=node.get_name()))
         node.is_ready = True
