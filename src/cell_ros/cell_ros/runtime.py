@@ -37,8 +37,8 @@ from cell_ros.diagnostics import Diagnostics, Health
 from cell_ros.last_resort import exit_within
 from cell_ros.polled import Polled
 
-NICENESS = 5
-"""Against a node that steers, this gets a quarter of a core. More would starve perception."""
+NICENESS = 10
+"""Against a node that steers, this gets a tenth of a core; on two cores, both have room."""
 CRASHED, BAD_INPUT, NEVER_READY = 1, 2, 3
 """A node's exit statuses. After a signal it is 0."""
 EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
