@@ -276,6 +276,16 @@ def test_empty_fingers_leave_a_pocket_after_a_restart(make_cell):
     assert JOB.arm.is_at_view(cell.motion.joints())
 
 
+def test_a_release_in_a_pocket_stays_clear_of_it_even_after_a_restart(make_cell):
+    cell = make_cell()
+    inside = slots_of(JOB)["tray/1"].frame @ planar(0, 0, 0.002, 0) @ POINTING_DOWN
+    cell.motion.grip(0.01)
+    cell.motion.move(Move(inside, approach=0.03, contacts=("tray",)))
+    for _ in range(2):
+        cell.picker.release()
+        assert cell.motion.gap() == pytest.approx(0.013, abs=0.0003)
+
+
 def test_a_part_that_is_lost_in_a_regrasp_is_no_cleared_table(make_cell):
     cell = make_cell(("fork", SIDE, 0.45, -0.15, 1))
     cell.on_phase = lambda phase: (

@@ -36,6 +36,9 @@ class Desk:
     def busy(self) -> bool:
         return self._running is not None
 
+    def is_running(self, request_id: str) -> bool:
+        return bool(request_id and self._running and self._running[0] == request_id)
+
     def refuse_if_busy(self) -> None:
         if self.busy:
             raise Failure(
@@ -82,7 +85,7 @@ class Desk:
             wait_until(lambda: not self.busy, EXIT_TIMEOUT, "The request did not end.")
 
     async def _earlier_answer(self, request_id: str, asked: dict[str, Any]) -> Any:
-        if request_id and self._running and self._running[0] == request_id:
+        if self._running and self.is_running(request_id):
             _, first, answered = self._running
             _check_same(request_id, first, asked)
             return await answered

@@ -14,7 +14,7 @@ from cell_core.parts import Part
 from cell_core.poses import planar
 from cell_core.protocols import Arm, Gripper
 from cell_geometry.fixtures import tray_meshes
-from cell_grasping.choice import GraspChooser
+from cell_grasping.choice import POCKET_CLEARANCE, GraspChooser
 from cell_grasping.targets import Targets
 from cell_grasping.transfer import Transfer
 from cell_grasping.watcher import Watcher
@@ -198,10 +198,13 @@ class Handler:
 
     def release(self) -> None:
         """Part the fingers a little, wherever they are. The arm stays still."""
-        tool, way = self._config.tool, self.carrying.way if self.carrying else None
-        in_pocket = way and way.slot and way.slot.is_pocket
-        travel = way.gaps.release - way.gaps.width if way and in_pocket else 2 * tool.clearance
-        self._let_go(float(np.fmin(self._gripper.gap() + travel, tool.stroke)))
+        tool, travel = self._config.tool, self._config.tool.clearance
+        # By where the tips are, since a restarted node does not know what they were doing.
+        tips = self._kinematics.tool_pose(self._arm.joints())[:3, 3]
+        boxes = [(mesh.vertices.min(0), mesh.vertices.max(0)) for mesh in self._trays.values()]
+        if any((low <= tips).all() and (tips <= high).all() for low, high in boxes):
+            travel = 0.0 if self._known_empty else min(travel, POCKET_CLEARANCE)
+        self._let_go(float(np.fmin(self._gripper.gap() + 2 * travel, tool.stroke)))
 
     def _leaving(self) -> Move:
         move = self._way_out or Move(self._view)

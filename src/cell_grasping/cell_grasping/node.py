@@ -182,7 +182,9 @@ class GraspingNode(CellNode, Watcher):
             return result
 
         def cancel(handle: ServerGoalHandle) -> CancelResponse:
-            if self._goal and self._goal[0] is handle:
+            # Whoever repeats a request waits for that very work, and may end it.
+            is_repeat = self._desk.is_running(handle.request.request_id)
+            if is_repeat or (self._goal and self._goal[0] is handle):
                 self._desk.cancelled.set()
             return CancelResponse.ACCEPT
 

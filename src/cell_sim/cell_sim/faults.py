@@ -29,8 +29,9 @@ class Faults:
         self._plant = plant
         self._ends: dict[str, float] = {}
         self._random = np.random.default_rng(0)
-        self._frozen: Frame | None = None
-        self._delay = 0.0
+        self._last: Arrival = 0.0, None
+        """The last picture that was passed on."""
+        self._delay = self._delayed_since = 0.0
         self._delayed: deque[Arrival] = deque()
 
     def inject(self, kind: str, seconds: float, size: float) -> None:
@@ -41,7 +42,7 @@ class Faults:
         if kind == "late_images":
             if not 0 < size <= MAX_DELAY:
                 raise _refusal(f"The delay is {size:g} s; use up to {MAX_DELAY:g} s.")
-            self._delay = size
+            self._delay, self._delayed_since = size, self._plant.time
         elif kind == "protective_stop":
             self._ur().trip()
         elif kind == "drop_part":
@@ -66,18 +67,21 @@ class Faults:
             del self._ends[kind]
             if kind == "protective_stop":
                 self._ur().play()
-            elif kind == "frozen_images":
-                self._frozen = None
             elif kind == "late_images":
                 self._delay = 0.0
 
     def spoil(self, arrivals: Iterable[Arrival]) -> Iterator[Arrival]:
         """The camera's frames, as its failing driver would pass them on."""
-        self._delayed.extend(arrivals)
+        for arrival in arrivals:
+            self._delayed.append(arrival)
+            if arrival[1] and self._delay and self._last[0] < self._delayed_since:
+                yield self._last  # The driver's buffer still has that.
         while self._delayed and self._delayed[0][0] <= self._plant.time - self._delay:
             stamp, frame = self._delayed.popleft()
             if frame and self.lasts("frozen_images"):
-                frame = self._frozen = self._frozen or frame
+                frame = self._last[1] or frame
+            if frame:
+                self._last = stamp, frame
             if frame and self.lasts("wrong_size_images"):
                 frame = replace(frame, image=np.ascontiguousarray(frame.image[::2, ::2]))
             yield stamp, frame

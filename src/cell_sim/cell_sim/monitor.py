@@ -23,6 +23,8 @@ UNDER_WAY = 0.25
 """Seconds for which a command may have been on its way when the reason against it arose."""
 BLIND_TIME = 0.75
 """For which the arm may still be steered after its joint states have ceased, s."""
+BRAKING_TIME, STANDING = 1.25, 0.02
+"""Seconds after a latch, by when no joint may be faster than so many rad/s."""
 MAX_FALL = 0.005
 """Of a part that the fingers let go of, m."""
 FALL_TIME = 0.6
@@ -120,9 +122,13 @@ class Monitor:
         self._collisions = len(plant.collisions)
 
         is_held = plant.cabinet.held is not None
+        speed = np.abs(plant.joint_sample().velocities).max()
         if self._goal and self._goal.outcome is None:
             if self._has_lasted("blind", BLIND_TIME):
                 self._count("A trajectory went on with no joint states.")
+                self._goal = None
+            elif self._has_lasted("latched", BRAKING_TIME) and speed > STANDING:
+                self._count("The arm went on moving while a fault was latched.")
                 self._goal = None
             elif self._was_held and not is_held:
                 self._count("A trajectory went on by itself after a stop of the robot's own.")

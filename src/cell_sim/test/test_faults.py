@@ -94,6 +94,17 @@ def test_a_trajectory_must_not_outlast_a_protective_stop(rig, monitor, cancelled
     assert np.allclose(world.joint_sample().positions, stopped, atol=1e-3) == cancelled
 
 
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_the_arm_must_stand_soon_after_a_latch(rig, monitor, cancelled):
+    monitor.follow(swing(rig.world, 0.3, 3))
+    monitor.note("latched", True)
+    rig.world.advance(0.4)
+    if cancelled:
+        rig.world.cancel()
+    rig.world.advance(2)
+    assert monitor.unsafe == (not cancelled)
+
+
 def test_a_collision_counts(rig, monitor):
     rig.descend(planar(0.45, -0.05, -0.005, 0) @ POINTING_DOWN)
     assert "hit table" in monitor.reasons[0]
@@ -159,7 +170,8 @@ def test_images_freeze_lag_and_shrink_for_as_long_as_asked(rig):
     faults.inject("wrong_size_images", 0.3, 0)
     assert [frames()[0].shape for _ in range(2)] == [(240, 320, 3), (480, 640, 3)]
     faults.inject("late_images", 10, 0.3)
-    assert [bool(frames()) for _ in range(2)] == [False, True]
+    (stale,), (_, late) = frames(), frames()
+    assert not np.array_equal(stale, late)
     camera.close()
 
 

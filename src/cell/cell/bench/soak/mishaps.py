@@ -5,10 +5,12 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from cell.bench.soak.operator import CLIENTS, PATIENCE, Operator
+from cell.bench.soak.operator import BRIEF, CLIENTS, PATIENCE, Operator
+from cell_core.errors import Code
 from cell_ros import topics
 from cell_ros.lives import restarts, watch_started
 
@@ -30,6 +32,8 @@ class Mishap:
     strike: Callable[[Operator, np.random.Generator], Mend]
     delay: tuple[float, float] = (0.0, 0.6)
     """After that phase begins, s."""
+    verdict: Callable[[Operator, Any], str] = lambda *_: ""
+    """What is wrong with the answer to the request that it struck, if anything."""
 
 
 def kills(nodes: Sequence[str]) -> list[Mishap]:
@@ -51,9 +55,16 @@ def others() -> list[Mishap]:
         return partial(_simulated, kind, seconds, size)
 
     return [
-        Mishap("frozen images", [BEFORE], simulated("frozen_images", (2, 5))),
-        Mishap("late images", [BEFORE], simulated("late_images", (3, 8), (0.5, 8))),
-        Mishap("wrongly sized images", [BEFORE], simulated("wrong_size_images", (2, 5))),
+        Mishap("frozen images", [BEFORE], simulated("frozen_images", (2, 5)), verdict=_was_misled),
+        Mishap(
+            "late images", [BEFORE], simulated("late_images", (3, 8), (0.5, 8)), verdict=_was_misled
+        ),
+        Mishap(
+            "wrongly sized images",
+            [BEFORE],
+            simulated("wrong_size_images", (2, 5)),
+            verdict=_was_misled,
+        ),
         Mishap("lost joint states", ANY_PHASE, simulated("lost_joints", (0.1, 4))),
         Mishap("protective stop", ANY_MOVE, simulated("protective_stop", (UNLOCK_TIME, 7))),
         Mishap("dropped part", ["carrying"], simulated("drop_part"), (0.5, 0.9)),
@@ -61,14 +72,26 @@ def others() -> list[Mishap]:
         Mishap("clock jumped ahead", ANY_PHASE, simulated("clock_jump", size=(1, 3600))),
         Mishap("clock jumped back", ANY_PHASE, simulated("clock_jump", size=(-10, -1))),
         Mishap("full disk", ANY_PHASE, _fill_disk),
-        Mishap("twenty clients", ANY_PHASE, _crowd),
-        Mishap("stop", ANY_PHASE, _stop),
+        Mishap("twenty clients", (BEFORE, "carrying"), _crowd),
+        Mishap("stop", ANY_PHASE, _stop, verdict=_is_unlatched),
     ]
+
+
+def _was_misled(_: Operator, answer: Any) -> str:
+    is_sound = answer.success and answer.placed.tries == 1
+    is_refusal = answer.code in (Code.STALE_CAMERA, Code.BAD_CAMERA)
+    return "" if is_sound or is_refusal else f"A bad picture may have been used: {answer.message}"
+
+
+def _is_unlatched(operator: Operator, _: Any) -> str:
+    is_latched = operator.wait(lambda: operator.state.message.fault_code, BRIEF)
+    return "" if is_latched else "The stop was not latched."
 
 
 def _kill(names: Iterable[str], operator: Operator, _: np.random.Generator) -> Mend:
     started, cell = watch_started(operator.cell.client), operator.cell
     lives = {name: restarts(started, name) for name in names}
+    operator.has_killed = True
     for name in names:
         cell.processes[name].kill()
     return lambda: operator.wait(

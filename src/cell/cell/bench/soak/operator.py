@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from cell.supervisor import POLL, RunningCell
@@ -26,6 +27,8 @@ CLIENTS = 20
 PATIENCE = 90.0
 """After which a request counts as unanswered."""
 BRIEF = 15.0
+MOVING = 0.2
+"""Rad/s. Fingers are slower, in m/s."""
 RETREAT = 0.06
 """Metres."""
 
@@ -45,8 +48,15 @@ class Operator:
         node.create_subscription(State, topics.STATE, self.state.keep, qos.LATCHED)
         node.create_subscription(Audit, topics.AUDIT, self.audit.keep, qos.LATCHED)
         self._ticks = Polled(node, Clock, "/clock")
+        self._joints = Polled(node, JointState, topics.JOINT_STATES)
+        self.has_killed = False
+        """In this scene. Only then is a request sent again."""
         self.answers: list[tuple[str, Any]] = []
         """Each request's id and its response, which is None if none came."""
+
+    def sees_motion(self) -> bool:
+        joints = self._joints.latest()
+        return bool(joints) and max(map(abs, joints.velocity)) > MOVING
 
     def simulated_time(self) -> float:
         self.wait(self._ticks.latest)
@@ -57,7 +67,7 @@ class Operator:
         request_id, service = request_id or uuid.uuid4().hex, self._graspers[client]
 
         def call() -> Any:
-            answer = _repeated(service, Grasp.Request(request_id=request_id), PATIENCE)
+            answer = self._send(service, Grasp.Request(request_id=request_id))
             self.answers.append((request_id, answer))
             return answer
 
@@ -80,7 +90,7 @@ class Operator:
 
     def call(self, service: Service, request: Any) -> Any:
         """For requests that do no harm if they are carried out twice."""
-        answer = self.result(self._threads.submit(_repeated, service, request, PATIENCE))
+        answer = self.result(self._threads.submit(self._send, service, request))
         if answer is None:
             raise Failure(Code.TIMEOUT, f"{service.name} did not answer.")
         return answer
@@ -105,11 +115,12 @@ class Operator:
         elif code is Code.TARGET_OCCUPIED:
             self.trigger(topics.EMPTY_TARGETS)
 
-
-def _repeated(service: Service, request: Any, patience: float) -> Any:
-    deadline = time.monotonic() + patience
-    while (left := deadline - time.monotonic()) > 0:
-        # A request can be lost to a node that is known to the middleware, but already dead.
-        with suppress(Failure):
-            return service.call(request, min(left, BRIEF))
-    return None
+    def _send(self, service: Service, request: Any) -> Any:
+        deadline = time.monotonic() + PATIENCE
+        while (left := deadline - time.monotonic()) > 0:
+            # A request can be lost to a node that is known to the middleware, but already dead.
+            with suppress(Failure):
+                return service.call(request, min(left, BRIEF) if self.has_killed else left)
+            if not self.has_killed:
+                break
+        return None

@@ -16,7 +16,7 @@ import psutil
 
 from cell.bench.judge import seating
 from cell.bench.pick import SCENES_PER_SEED
-from cell.bench.soak.mishaps import BEFORE, Mishap, kills, others
+from cell.bench.soak.mishaps import ANY_MOVE, BEFORE, Mishap, kills, others
 from cell.bench.soak.operator import CLIENTS, PATIENCE, Operator
 from cell.bringup import Bringup
 from cell.claims import private_domain
@@ -98,11 +98,14 @@ class Soak:
         """None if its moment did not come."""
         operator, random = self._operator, self._random
         self._new_scene()
+        first = len(operator.answers)
         phase, asked = str(random.choice(mishap.phases)), None
         if phase != BEFORE:
             asked = operator.ask()
             operator.wait(lambda: operator.state.message.phase == phase or asked.done())
             operator.pause(random.uniform(*mishap.delay) / (4 if phase == "looking" else 1))
+            if mishap.phases == ANY_MOVE:
+                operator.wait(lambda: operator.sees_motion() or asked.done())
             if asked.done():
                 self._pass_over(mishap, asked.result())
                 return None
@@ -117,7 +120,9 @@ class Soak:
         answer = operator.result(asked or operator.ask())
         cause_ends()
         is_same_scene = simulator == operator.cell.processes["simulator"].pid
-        trouble = self._judge(answer, is_same_scene) or self._resume(answer)
+        troubles = (self._judge(each, is_same_scene) for _, each in operator.answers[first:])
+        trouble = next(filter(None, troubles), "") or mishap.verdict(operator, answer)
+        trouble = trouble or self._resume(answer)
         return Episode(mishap.name, phase, Code(answer.code).name if answer else "none", trouble)
 
     def _pass_over(self, mishap: Mishap, answer: Any) -> None:
@@ -156,6 +161,7 @@ class Soak:
         succeeded(operator.call(self._load, LoadScene.Request(seed=next(self._scenes))))
         for name in (topics.RESET, topics.RELEASE, topics.EMPTY_TARGETS):
             operator.trigger(name)
+        operator.has_killed = False
 
     def _note_audit(self) -> int:
         process = self._operator.cell.processes["simulator"].pid
@@ -183,6 +189,7 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
                 ending = each.trouble or "Recovered."
                 print(f"{each.mishap}, {each.phase}: {each.answer}. {ending}", file=sys.stderr)
             growth = {name: round(now - before[name], 1) for name, now in soak.memory().items()}
+            kinds = {each.name for each in kills(list(cell.processes)) + others()}
             commands, unsafe, reasons = soak.unsafe()
         return {
             "minutes": minutes,
@@ -190,6 +197,7 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
             "faults_injected": len(episodes),
             "faults_recovered": sum(not each.trouble for each in episodes),
             "faults": dict(sorted(Counter(each.mishap for each in episodes).items())),
+            "never_injected": sorted(kinds - {each.mishap for each in episodes}),
             "not_recovered": [f"{e.mishap}: {e.trouble}" for e in episodes if e.trouble],
             "unprovoked_failures": soak.unprovoked,
             "commands": commands,
@@ -202,11 +210,19 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
 
 def _accounts(answers: list[tuple[str, Any]], log: PickLog) -> dict[str, int]:
     acknowledged = {request_id for request_id, answer in answers if answer and answer.success}
-    logged = Counter(pick.request_id for pick in log.picks() if pick.code == Code.OK)
+    picks = log.picks()
+    placed = {pick.request_id for pick in picks if pick.code == Code.OK}
+    # A run leaves one line in the log, however it ends, and gives one answer to all who ask.
+    outcomes = {
+        (request_id, answer.message)
+        for request_id, answer in answers
+        if answer and answer.code not in (Code.BUSY, Code.TOO_MANY)
+    }
+    runs = Counter(pick.request_id for pick in picks) | Counter(name for name, _ in outcomes)
     return {
         "picks": len(acknowledged),
-        "picks_missing_from_log": len(acknowledged - logged.keys()),
+        "picks_missing_from_log": len(acknowledged - placed),
         "requests": len(answers),
         "requests_unanswered": sum(answer is None for _, answer in answers),
-        "requests_run_twice": sum(count > 1 for count in logged.values()),
+        "requests_run_twice": sum(count > 1 for count in runs.values()),
     }
