@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
@@ -127,6 +128,28 @@ def test_parts_are_published_with_their_true_yaws_only_while_wanted(simulated_ce
             )
             assert error.distance < 0.001
             assert error.angle < np.radians(1)
+
+
+def test_a_burst_is_answered_in_full_and_a_repeat_can_cancel(simulated_cell):
+    client, samples = simulated_cell.client, watch_joints(simulated_cell)
+    action = Action(client, PickAndPlace, topics.PICK_AND_PLACE)
+    services = [Service(client, Grasp, topics.GRASP) for _ in range(20)]
+    for service in services:
+        service.wait_for_server(PATIENCE)
+    # A node that is held up finds all the requests waiting.
+    grasping = simulated_cell.processes["grasping"]
+    with ThreadPoolExecutor(len(services)) as pool:
+        grasping.suspend()
+        answers = [pool.submit(each.call, Grasp.Request(part="?"), PATIENCE) for each in services]
+        time.sleep(1)
+        grasping.resume()
+    assert {each.result().code for each in answers} <= {Code.BUSY, Code.UNKNOWN_PART}
+
+    request = PickAndPlace.Goal(part="flange", request_id="twice")
+    first = action.send(request, PATIENCE)
+    wait_for_speed(samples)
+    action.send(request, PATIENCE).cancel()
+    assert first.wait(PATIENCE).result.code == Code.STOPPED
 
 
 def test_a_stop_latches_and_a_cancel_does_not(simulated_cell):

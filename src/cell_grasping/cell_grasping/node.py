@@ -189,7 +189,13 @@ class GraspingNode(CellNode, Watcher):
             return CancelResponse.ACCEPT
 
         ActionServer(
-            self, kind, name, execute, cancel_callback=cancel, result_timeout=RESULT_LIFETIME
+            self,
+            kind,
+            name,
+            execute,
+            cancel_callback=cancel,
+            result_timeout=RESULT_LIFETIME,
+            **qos.ACTION,
         )
 
     def _on_end(self, response: Any) -> None:

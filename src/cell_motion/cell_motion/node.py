@@ -204,6 +204,7 @@ class MotionNode(CellNode):
             execute,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             result_timeout=RESULT_LIFETIME,
+            **qos.ACTION,
         )
 
     def _publish_fault(self) -> None:

@@ -15,7 +15,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from cell_core.errors import Code, Failure
-from cell_ros import topics
+from cell_ros import qos, topics
 from cell_ros.lives import restarts, watch_started
 
 POLL = 0.005
@@ -131,7 +131,7 @@ class Service(_Endpoint):
     def __init__(self, node: Node, service_type: type, name: str, server: str = "") -> None:
         """`server` names the cell's node that serves it, where `topics.SERVERS` does not."""
         self._client = node.create_client(
-            service_type, name, callback_group=ReentrantCallbackGroup()
+            service_type, name, qos_profile=qos.REQUESTS, callback_group=ReentrantCallbackGroup()
         )
         super().__init__(node, name, self._client.service_is_ready, server)
 
@@ -185,7 +185,7 @@ class Goal:
 class Action(_Endpoint):
     def __init__(self, node: Node, action_type: type, name: str) -> None:
         self._client = ActionClient(
-            node, action_type, name, callback_group=ReentrantCallbackGroup()
+            node, action_type, name, callback_group=ReentrantCallbackGroup(), **qos.ACTION
         )
         super().__init__(node, name, self._client.server_is_ready)
 

@@ -7,6 +7,12 @@ IMAGES = QoSProfile(depth=2)
 
 RELIABLE = QoSProfile(depth=10)
 
+REQUESTS = QoSProfile(depth=1000)
+"""For both ends of a service. With the usual 10, a burst from many clients would push requests out
+of the server's queue, and answers out of each client's, which receives those of all clients."""
+ACTION = {f"{kind}_service_qos_profile": REQUESTS for kind in ("goal", "result", "cancel")}
+"""The same, as keyword arguments for either end of an action."""
+
 SAMPLES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For subscribing to small, frequent readings. It matches a publisher of either reliability."""
 

@@ -16,7 +16,7 @@ import uuid
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import rclpy
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -108,6 +108,9 @@ class CellNode(Node):
     @property
     def records(self) -> Records:
         return Records(self._path("records"))
+
+    def create_service(self, kind: Any, name: str, callback: Callable[[Any, Any], Any]) -> Any:
+        return super().create_service(kind, name, callback, qos_profile=qos.REQUESTS)
 
     def health(self) -> Health:
         """For /diagnostics. Runs on the executor's thread."""
