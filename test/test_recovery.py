@@ -51,6 +51,7 @@ def test_work_resumes_or_stops_with_a_reason(simulated_cell):
     assert cut_short("detection", "looking").result().success
 
     assert cut_short("motion", "carrying").result().code == Code.INTERRUPTED
+    wait_until(lambda: state.message.fault_code, PATIENCE, "Nothing was latched.")
     assert ask().code == Code.INTERRUPTED
     wait_until(lambda: trigger(topics.RESET).success, PATIENCE, "No reset.")
     assert state.message.holding

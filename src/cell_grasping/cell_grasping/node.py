@@ -37,6 +37,7 @@ from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.diagnostics import Health
+from cell_ros.lives import restarts, watch_started
 from cell_ros.looks import from_look, to_choice
 from cell_ros.motion_client import MotionClient
 from cell_ros.plain import to_plain
@@ -59,6 +60,7 @@ class GraspingNode(CellNode, Watcher):
         self._desk = Desk(self, self._journal, self._on_end)
         self._motion = MotionClient(self, self._desk.cancelled)
         self._perception = RemotePerception(self, self._desk.cancelled)
+        self._started = watch_started(self)
         self._changeover = Changeover(self, self.parameter("followers", "").split())
         self._state = msg.State(phase=IDLE, bundle=str(self.records.bundle_origin))
         if self._journal.was_cut_off:
@@ -256,9 +258,13 @@ class GraspingNode(CellNode, Watcher):
             )
         self._changeover.catch_up()
         self._scribe.begin(to_plain(request))
+        deaths = restarts(self._started, "motion")
         try:
             work(request, response)
         except Failure as failure:
+            # A new motion node may be heard of before the fault that it latches.
+            if failure.code is Code.TIMEOUT and restarts(self._started, "motion") > deaths:
+                failure.code = Code.INTERRUPTED
             # Whoever is waiting when motion latches a fault knows only that the wait has ended.
             if failure.code in (Code.STOPPED, Code.TIMEOUT) and self._state.fault_code:
                 failure.code = Code(self._state.fault_code)
