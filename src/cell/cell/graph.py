@@ -106,5 +106,9 @@ def global_topic(name: str, namespace: str, drivers: str) -> str:
 
 
 def node_variables() -> dict[str, str]:
-    """The nodes share the cores, and the idle threads of a BLAS library would spin."""
-    return cell_variables() | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    """The nodes share the cores, and the idle threads of a BLAS library would spin.
+
+    Each request has a new thread, and glibc would spread those over sixteen heaps that all grow.
+    """
+    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return cell_variables() | threads | {"MALLOC_ARENA_MAX": "2"}

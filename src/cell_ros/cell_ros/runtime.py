@@ -35,6 +35,7 @@ from cell_core.records import Records
 from cell_ros import qos, topics
 from cell_ros.diagnostics import Diagnostics, Health
 from cell_ros.last_resort import exit_within
+from cell_ros.memory import return_free_memory
 from cell_ros.polled import Polled
 
 NICENESS = 10
@@ -82,6 +83,7 @@ class CellNode(Node):
         self.diagnostics = Diagnostics(
             self, lambda: self.health() if self.is_ready else Health.warning("Starting.")
         )
+        return_free_memory(self)
         if self.restarts:
             self.diagnostics.warn("It died, and was started again.")
 
