@@ -1,6 +1,6 @@
 """The cell's graph, as data. The launch file and the supervisor both start what is listed here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cell.arguments import CONSOLE_PORT, OFF
 from cell.bringup import EXTERNAL, REALSENSE, SIMULATED, Bringup, is_recording
@@ -96,7 +96,8 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             peers=" ".join(spec.name for spec in specs),
         )
         specs.append(console)
-    return specs
+    roster = {"roster": " ".join(spec.name for spec in specs)}
+    return [replace(spec, parameters=spec.parameters | roster) for spec in specs]
 
 
 def global_topic(name: str, namespace: str, drivers: str) -> str:

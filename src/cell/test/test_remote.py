@@ -42,7 +42,7 @@ def grasping(namespace, restarts, result=None):
 
     with client_node(namespace) as node:
         ActionServer(node, PickAndPlace, topics.PICK_AND_PLACE, execute)
-        settings = {"restarts": restarts, "followers": "detection", "process": node.get_name()}
+        settings = {"restarts": restarts, "roster": "detection", "process": node.get_name()}
         started = json.dumps({"grasping": settings})
         node.create_publisher(String, topics.STARTED, qos.LATCHED).publish(String(data=started))
         node.executor.wake()

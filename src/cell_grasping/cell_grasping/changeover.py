@@ -57,7 +57,15 @@ class Changeover:
             del self._behind[0]
 
     def _ask(self, service: Service, copy: Path, commit: bool, origin: Path | None = None) -> None:
+        request = PrepareBundle.Request(path=str(copy), commit=commit)
         service.wait_for_server(FIND_TIMEOUT)
-        answer = service.call(PrepareBundle.Request(path=str(copy), commit=commit), LOAD_TIMEOUT)
+        try:
+            answer = service.call(request, LOAD_TIMEOUT)
+        except Failure:
+            # Asking twice does no harm, and a node that was just restarted may not have heard.
+            if not service.life():
+                raise
+            service.wait_for_server(FIND_TIMEOUT)
+            answer = service.call(request, LOAD_TIMEOUT)
         answer.message = answer.message.replace(str(copy), str(origin or copy))
         succeeded(answer)

@@ -37,15 +37,18 @@ class RollCall:
     def take(self) -> dict[str, Condition]:
         """Waits until each node has reported, or has been silent for long."""
         with suppress(Failure):
-            wait_until(lambda: SILENT not in self._conditions().values(), SILENCE, "")
+            wait_until(
+                lambda: self._started and SILENT not in self._conditions().values(), SILENCE, ""
+            )
         return self._conditions()
 
     def _conditions(self) -> dict[str, Condition]:
         heard, oldest = dict(self._heard), time.monotonic() - SILENCE
         recent = {name: condition for name, (at, condition) in heard.items() if at > oldest}
         # A dead node's announcement has gone with it, so the others must tell that it belongs.
-        followers = self._started.get("grasping", {}).get("followers", "").split()
-        names = {*heard, *self._started.copy(), *followers, *topics.SERVERS.values()}
+        started = self._started.copy()
+        roster = [name for each in started.values() for name in each.get("roster", "").split()]
+        names = {*heard, *started, *roster, *topics.SERVERS.values()}
         return {name: recent.get(name, SILENT) for name in sorted(names)}
 
     def _hear(self, message: DiagnosticArray) -> None:

@@ -72,6 +72,7 @@ class CellNode(Node):
         self._paths = {key: self.parameter(key, "") for key in paths}
         self.restarts = self.parameter("restarts", 0)
         """How often this node has died since the cell was started."""
+        self.parameter("roster", "")  # The names of all the cell's nodes, for `RollCall`.
         self.mode = read_mode(self.parameter("mode", str(MODES[0])))
         self.drivers = self.parameter("drivers", "simulated")
         """simulated, mock (the vendor's driver with no robot behind it) or real."""
