@@ -34,8 +34,11 @@ def test_work_resumes_or_stops_with_a_reason(simulated_cell):
     client.create_subscription(Audit, topics.AUDIT, audit.keep, qos.LATCHED)
     grasp, started = Service(client, Grasp, topics.GRASP), watch_started(client)
 
+    triggers = {name: Service(client, Trigger, name) for name in (topics.RESET, topics.RELEASE)}
+    inject = Service(client, InjectFault, topics.INJECT_FAULT)
+
     def trigger(name):
-        return Service(client, Trigger, name).call(Trigger.Request(), PATIENCE)
+        return triggers[name].call(Trigger.Request(), PATIENCE)
 
     def ask(request_id=""):
         return grasp.call(Grasp.Request(request_id=request_id), PATIENCE)
@@ -65,7 +68,7 @@ def test_work_resumes_or_stops_with_a_reason(simulated_cell):
     wait_until(lambda: simulated_cell.truth()["at_rest"], PATIENCE, "The arm went on moving.")
     assert ask().code == Code.HOLDING
     take = InjectFault.Request(kind="take_part")
-    assert Service(client, InjectFault, topics.INJECT_FAULT).call(take, PATIENCE).code == Code.OK
+    assert inject.call(take, PATIENCE).code == Code.OK
     assert trigger(topics.RELEASE).success
     assert ask().success
     assert audit.message.commands > 0

@@ -37,13 +37,13 @@ from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
 from cell_ros.clock import NodeClock
 from cell_ros.diagnostics import Health
-from cell_ros.lives import restarts, watch_started
 from cell_ros.looks import from_look, to_choice
 from cell_ros.motion_client import MotionClient
 from cell_ros.plain import to_plain
 from cell_ros.runtime import CellNode, run
 
 IDLE = "idle"
+WAIT_ENDED = (Code.STOPPED, Code.TIMEOUT, Code.INTERRUPTED)
 # Wall seconds.
 START_TIMEOUT = 120.0
 REWRITE_PERIOD = 2.0
@@ -60,7 +60,6 @@ class GraspingNode(CellNode, Watcher):
         self._desk = Desk(self, self._journal, self._on_end)
         self._motion = MotionClient(self, self._desk.cancelled)
         self._perception = RemotePerception(self, self._desk.cancelled)
-        self._started = watch_started(self)
         self._changeover = Changeover(self, self.parameter("followers", "").split())
         self._state = msg.State(phase=IDLE, bundle=str(self.records.bundle_origin))
         if self._journal.was_cut_off:
@@ -258,15 +257,11 @@ class GraspingNode(CellNode, Watcher):
             )
         self._changeover.catch_up()
         self._scribe.begin(to_plain(request))
-        deaths = restarts(self._started, "motion")
         try:
             work(request, response)
         except Failure as failure:
-            # A new motion node may be heard of before the fault that it latches.
-            if failure.code is Code.TIMEOUT and restarts(self._started, "motion") > deaths:
-                failure.code = Code.INTERRUPTED
             # Whoever is waiting when motion latches a fault knows only that the wait has ended.
-            if failure.code in (Code.STOPPED, Code.TIMEOUT) and self._state.fault_code:
+            if failure.code in WAIT_ENDED and self._state.fault_code:
                 failure.code = Code(self._state.fault_code)
                 if self._state.fault not in failure.message:
                     failure.message += f" {self._state.fault}"

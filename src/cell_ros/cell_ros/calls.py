@@ -54,6 +54,8 @@ class _Endpoint:
         self.is_served = is_served
         self._server = server or topics.SERVERS.get(name, "")
         self._started = watch_started(node) if self._server else {}
+        self.when_lost = Code.TIMEOUT
+        """The code for a server that goes away before it answers."""
 
     def life(self) -> int | None:
         """How often the cell has restarted the node that serves this. None until that is heard."""
@@ -94,8 +96,11 @@ class _Reply:
         while not self.arrived.wait(max(0.0, min(period, deadline - time.monotonic()))):
             deadline = max(deadline, heard() + timeout)
             _check(deadline, f"{name} did not answer within {timeout:g} s.", cancel)
-            if self._is_orphaned() and not self.arrived.wait(LIVENESS_PERIOD):
-                raise Failure(Code.TIMEOUT, f"{name} went away before it answered.")
+            # Asked twice: a server seems absent for a moment whenever the middleware adds or drops
+            # the endpoints of another, such as its dead forerunner's.
+            is_overdue = self._is_orphaned() and not self.arrived.wait(LIVENESS_PERIOD)
+            if is_overdue and self._is_orphaned():
+                raise Failure(self._endpoint.when_lost, f"{name} went away before it answered.")
         if self._error:
             raise self._error
         return self._value

@@ -34,10 +34,13 @@ class MotionClient:
         self._check = Service(node, CheckMoves, topics.CHECK_MOVES)
         self._joints = Service(node, GetJoints, topics.GET_JOINTS)
         self._gap = Service(node, GetGap, topics.GET_GAP)
+        self._endpoints = (self._move, self._grip, self._check, self._joints, self._gap)
+        for endpoint in self._endpoints:
+            # As the next motion node will latch it. That may be heard of only later.
+            endpoint.when_lost = Code.INTERRUPTED
 
     def ready(self) -> bool:
-        endpoints = (self._move, self._grip, self._check, self._joints, self._gap)
-        return all(endpoint.is_served() for endpoint in endpoints)
+        return all(endpoint.is_served() for endpoint in self._endpoints)
 
     def joints(self) -> Floats:
         response = succeeded(self._joints.call(GetJoints.Request(), ANSWER_TIMEOUT))
@@ -66,5 +69,5 @@ class MotionClient:
         succeeded(outcome.result)
         # A goal that the server lost comes back with a blank result, whose code reads as OK.
         if outcome.status != GoalStatus.STATUS_SUCCEEDED:
-            raise Failure(Code.INTERNAL, f"{action.name} ended a goal without a result.")
+            raise Failure(Code.INTERRUPTED, f"{action.name} ended a goal without a result.")
         return outcome.result

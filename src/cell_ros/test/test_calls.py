@@ -1,6 +1,7 @@
 import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from control_msgs.action import GripperCommand
@@ -11,9 +12,12 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure
+from cell_interfaces.srv import GetGap
+from cell_ros import topics
 from cell_ros.calls import Action, Service, wait_until
 from cell_ros.client import client_node
 from cell_ros.clock import NodeClock
+from cell_ros.motion_client import MotionClient
 
 LONG = 30.0
 
@@ -78,6 +82,44 @@ def test_a_silent_server_times_out(node):
     service.wait_for_server(LONG)
     with pytest.raises(Failure, match=r"did not answer within 0\.1 s"):
         service.call(Trigger.Request(), 0.1)
+
+
+def test_a_server_that_seems_absent_for_a_moment_is_waited_for(node):
+    answered = Future()
+
+    async def slow(request, response):
+        await answered
+        return response
+
+    node.create_service(Trigger, "locate", slow)
+    service = Service(node, Trigger, "locate")
+    service.wait_for_server(LONG)
+    looks = iter([True, False, True])
+
+    def is_served():
+        if (seen := next(looks, None)) is None and not answered.done():
+            node.executor.create_task(answered.set_result, None)
+        return seen is not False
+
+    service.is_served = is_served
+    assert service.call(Trigger.Request(), LONG) == Trigger.Response()
+
+
+def test_a_motion_node_that_goes_away_interrupts_before_any_successor_is_heard(node):
+    asked = threading.Event()
+
+    async def never(request, response):
+        asked.set()
+        await Future()
+
+    with ThreadPoolExecutor(1) as thread:
+        with client_node(node.get_namespace()) as motion:
+            motion.create_service(GetGap, topics.GET_GAP, never)
+            client = MotionClient(node)
+            wait_until(client._gap.is_served, LONG, "No server.")
+            gap = thread.submit(client.gap)
+            assert asked.wait(LONG)
+        assert gap.exception(LONG).code == Code.INTERRUPTED
 
 
 def test_quick_answers_are_never_lost(node, cancelled):
