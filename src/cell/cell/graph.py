@@ -84,7 +84,7 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
         )
     )
     if bringup.cell.plc:
-        specs.append(node("cell_console", "plc", peers=" ".join(spec.name for spec in specs)))
+        specs.append(node("cell_console", "plc"))
     # Last, so that it is no other node's peer, and none waits for it.
     if bringup.console != OFF:
         console = node(
@@ -93,7 +93,6 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             address=bringup.console or f"{LOOPBACK}:{CONSOLE_PORT}",
             any_port=not bringup.console,
             token_file=str(bringup.console_token or ""),
-            peers=" ".join(spec.name for spec in specs),
         )
         specs.append(console)
     roster = {"roster": " ".join(spec.name for spec in specs)}

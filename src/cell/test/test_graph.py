@@ -78,9 +78,10 @@ def test_a_plc_is_served_only_if_the_cell_file_asks_and_it_waits_for_every_node(
     usual = [spec.name for spec in nodes(read_arguments(console="off"))]
     *others, plc, console = nodes(with_plc(tmp_path, "{address: 127.0.0.1}"))
     assert "plc" not in usual
-    assert [spec.name for spec in others] == usual == plc.parameters["peers"].split()
+    assert [spec.name for spec in others] == usual
     assert (plc.package, plc.name) == ("cell_console", "plc")
-    assert console.parameters["peers"].split() == [*usual, "plc"]
+    for spec in (plc, console):
+        assert spec.parameters["roster"].split() == [*usual, "plc", "console"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
-from rclpy.clock import Clock, ClockType
 from std_srvs.srv import Trigger
 
 from cell_core.bundle import Bundle
@@ -41,6 +40,7 @@ from cell_ros.looks import from_look, to_choice
 from cell_ros.motion_client import MotionClient
 from cell_ros.plain import to_plain
 from cell_ros.runtime import CellNode, run
+from cell_ros.timers import every
 
 IDLE = "idle"
 WAIT_ENDED = (Code.STOPPED, Code.TIMEOUT, Code.INTERRUPTED)
@@ -84,8 +84,7 @@ class GraspingNode(CellNode, Watcher):
         self.create_service(Trigger, topics.STEP, self._on_step)
         self._offer(PickAndPlace, topics.PICK_AND_PLACE, partial(self._pick, self._grasp))
         self._offer(ClearTable, topics.CLEAR_TABLE, partial(self._pick, self._clear_table))
-        wall = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(REWRITE_PERIOD, self._rewrite, clock=wall)
+        every(self, REWRITE_PERIOD, self._rewrite)
 
     def before_ready(self) -> None:
         wait_until(self._motion.ready, START_TIMEOUT, "The motion node did not start.")

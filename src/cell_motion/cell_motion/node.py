@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
-from rclpy.clock import Clock, ClockType
 from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
@@ -32,6 +31,7 @@ from cell_ros.diagnostics import Health
 from cell_ros.moves import from_blocks, from_held, from_move
 from cell_ros.polled import Polled
 from cell_ros.runtime import CellNode, run
+from cell_ros.timers import every
 
 # Wall seconds.
 DRIVER_TIMEOUT = 120.0
@@ -84,9 +84,8 @@ class MotionNode(CellNode):
         self._offer(MoveArm, topics.MOVE, self._move)
         self._offer(FollowPath, topics.FOLLOW, self._follow)
         self._offer(Grip, topics.GRIP, self._grip)
-        wall = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(WATCH_PERIOD, self._watch, clock=wall)
-        self.create_timer(HEARTBEAT, self._beat, clock=wall)
+        every(self, WATCH_PERIOD, self._watch)
+        every(self, HEARTBEAT, self._beat)
 
     def before_ready(self) -> None:
         self._drivers.wait(DRIVER_TIMEOUT)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from cell_ros import qos, topics
+from cell_ros.timers import every
 
 PERIOD = 1.0
 """Wall seconds, as diagnostic_updater has it."""
@@ -36,7 +36,7 @@ class Diagnostics:
         self._node, self._health = node, health
         self._trouble, self._troubled_until = "", 0.0
         self._publisher = node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, qos.RELIABLE)
-        node.create_timer(PERIOD, self._publish, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        every(node, PERIOD, self._publish)
 
     def warn(self, trouble: str) -> None:
         self._trouble, self._troubled_until = trouble, time.monotonic() + LINGERING

@@ -2,8 +2,9 @@
 
 import ctypes
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+
+from cell_ros.timers import every
 
 PERIOD = 2.0
 """Wall seconds."""
@@ -12,4 +13,4 @@ PERIOD = 2.0
 def return_free_memory(node: Node) -> None:
     """glibc keeps what images once took in each thread's heap, until told to give it back."""
     trim = ctypes.CDLL(None).malloc_trim
-    node.create_timer(PERIOD, lambda: trim(0), clock=Clock(clock_type=ClockType.STEADY_TIME))
+    every(node, PERIOD, lambda: trim(0))

@@ -15,6 +15,7 @@ import traceback
 import uuid
 from collections.abc import Callable
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -72,7 +73,8 @@ class CellNode(Node):
         self._paths = {key: self.parameter(key, "") for key in paths}
         self.restarts = self.parameter("restarts", 0)
         """How often this node has died since the cell was started."""
-        self.parameter("roster", "")  # The names of all the cell's nodes, for `RollCall`.
+        self.roster = self.parameter("roster", "").split()
+        """The names of all the cell's nodes, in the graph's order."""
         self.mode = read_mode(self.parameter("mode", str(MODES[0])))
         self.drivers = self.parameter("drivers", "simulated")
         """simulated, mock (the vendor's driver with no robot behind it) or real."""
@@ -98,6 +100,11 @@ class CellNode(Node):
             return self.records.read_config()
         calibration = self._paths["calibration"]
         return load_calibrated(self._path("config"), Path(calibration) if calibration else None)
+
+    @property
+    def peers(self) -> list[str]:
+        """The nodes that come before this one in the graph."""
+        return list(takewhile(lambda name: name != self.get_name(), self.roster))
 
     @property
     def is_calibrated(self) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rclpy.clock import Clock, ClockType
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from cell_core.errors import Code, Failure, UserError
@@ -17,6 +16,7 @@ from cell_ros.calls import wait_until
 from cell_ros.camera_outlet import CameraOutlet
 from cell_ros.conversions import to_stamp
 from cell_ros.runtime import EXIT_DEADLINE, CellNode, run
+from cell_ros.timers import every
 from cell_sim.engines import make_plant
 from cell_sim.faults import Faults
 from cell_sim.film import Film
@@ -59,9 +59,7 @@ class SimulatorNode(CellNode):
 
         self._ticking = threading.Lock()
         self._ticked_at = self._busy_at = time.monotonic()
-        self._timer = self.create_timer(
-            TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        self._timer = every(self, TICK, self._tick)
 
     def before_exit(self) -> None:
         # The motion node has had the same signal, and needs its driver to brake the arm.

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from rclpy.clock import Clock, ClockType
 from std_msgs.msg import Empty
 
 from cell_console.plc.cell_adapter import ANSWER_TIMEOUT, RemoteCell
@@ -12,6 +11,7 @@ from cell_core.errors import Failure, UserError
 from cell_ros import qos, topics
 from cell_ros.calls import wait_until
 from cell_ros.runtime import CellNode, run
+from cell_ros.timers import every
 
 TICK = 0.05
 """Wall seconds. A stop waits at most this long to be sent."""
@@ -29,10 +29,10 @@ class PlcNode(CellNode):
         if self.restarts:
             handshake.take_over()
         self._ticks = self.create_publisher(Empty, topics.PLC_WATCHING, qos.SAMPLES)
-        self._cell = RemoteCell(self, handshake, self.parameter("peers", "").split())
+        self._cell = RemoteCell(self, handshake, self.peers)
         self._server = Server(config, handshake.read, handshake.write, say)
         self._exiting, self._workers = False, 0
-        self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        every(self, TICK, self._tick)
 
     def before_ready(self) -> None:
         self.executor.create_task(self._watch)

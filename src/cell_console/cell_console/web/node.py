@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from rclpy.clock import Clock, ClockType
-
 from cell_console.web.address import MAX_PORT, listen, read_address, token_for
 from cell_console.web.console import CellConsole
 from cell_console.web.server import WORK_TIMEOUT, Server
@@ -15,6 +13,7 @@ from cell_core.errors import Code, Failure, UserError
 from cell_ros.calls import wait_until
 from cell_ros.diagnostics import Health
 from cell_ros.runtime import CRASHED, CellNode, run
+from cell_ros.timers import every
 
 TICK = 1.0
 """Wall seconds between markers, between looks at an idle table, and between tries to listen."""
@@ -30,12 +29,12 @@ class ConsoleNode(CellNode):
         self._address = read_address(self.parameter("address", ""))
         self._any_port = self.parameter("any_port", False)
         self._token_file = self.parameter("token_file", "")
-        self._console = CellConsole(self, self.parameter("peers", "").split())
+        self._console = CellConsole(self, self.peers)
         self._server: Server | None = None
         self._url = self._trouble = ""
         self._working: set[Callable[[], None]] = set()
         self._exiting = False
-        self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        every(self, TICK, self._tick)
 
     def before_ready(self) -> None:
         self._listen()
