@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +9,7 @@ from cell.resources import DEFAULT_CONFIG, DEMO_BUNDLE
 from cell_core.bundle import write_parts
 from cell_core.config import ToolConfig
 from cell_core.errors import UserError
+from cell_ros.runtime import CellNode
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +76,11 @@ def with_plc(tmp_path, section):
     return read_arguments(config="mine.yaml")
 
 
+def peers_of(spec):
+    node = SimpleNamespace(roster=spec.parameters["roster"].split(), get_name=lambda: spec.name)
+    return CellNode.peers.fget(node)
+
+
 def test_a_plc_is_served_only_if_the_cell_file_asks_and_it_waits_for_every_node(tmp_path):
     usual = [spec.name for spec in nodes(read_arguments(console="off"))]
     *others, plc, console = nodes(with_plc(tmp_path, "{address: 127.0.0.1}"))
@@ -82,6 +89,8 @@ def test_a_plc_is_served_only_if_the_cell_file_asks_and_it_waits_for_every_node(
     assert (plc.package, plc.name) == ("cell_console", "plc")
     for spec in (plc, console):
         assert spec.parameters["roster"].split() == [*usual, "plc", "console"]
+    assert peers_of(plc) == usual
+    assert peers_of(console) == [*usual, "plc"]
 
 
 @pytest.mark.parametrize(
