@@ -48,7 +48,7 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
             return {"learn", "cluster"}
-        case ["train" | "report", *_]:
+        case ["train" | "report" | "assemble", *_] | ["bench", "assembly", *_]:
             return {"learn"}
         case ["bench", "learner", *_]:
             return {"learn", "peers"}

@@ -19,6 +19,7 @@
   <exec_depend>cell_matching</exec_depend>
   <exec_depend>cell_motion</exec_depend>
   <exec_depend>cell_orientation</exec_depend>
+  <exec_depend>cell_policy</exec_depend>
   <exec_depend>cell_ros</exec_depend>
   <exec_depend>cell_sim</exec_depend>
   <exec_depend>cell_teach</exec_depend>

@@ -6,6 +6,7 @@ from cell.arguments import CONSOLE_PORT, OFF
 from cell.bringup import EXTERNAL, REALSENSE, SIMULATED, Bringup, is_recording
 from cell.environment import cell_variables
 from cell_console.web.address import LOOPBACK
+from cell_core.slots import has_policies
 from cell_ros.topics import DEFAULT_NAMESPACE
 
 GLOBAL_TOPICS = ("clock", "tf", "tf_static")
@@ -73,6 +74,8 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             truth=str(bringup.truth or ""),
         )
         specs.insert(0, simulator)
+    if has_policies(bringup.cell):
+        specs.append(node("cell_policy", "policy"))
     specs.append(
         node(
             "cell_grasping",

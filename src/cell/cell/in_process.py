@@ -19,6 +19,7 @@ from cell_matching.matcher import Matcher
 from cell_motion.arm import Motion
 from cell_motion.planner import Planner
 from cell_orientation.estimator import OrientationEstimator
+from cell_policy.inserter import Inserter
 from cell_sim.drivers import Drivers
 from cell_sim.engines import make_plant
 
@@ -80,7 +81,10 @@ class SimulatedCell:
             speed=speed,
         )
         self.motion.start()
-        self.picker = Picker(config, bundle, self, self.motion, self.motion, self.clock)
+        self.policies = Inserter(config, self.motion)
+        self.picker = Picker(
+            config, bundle, self, self.motion, self.motion, self.clock, policies=self.policies
+        )
 
     def capture(self, after: float) -> tuple[float, Image, View]:
         return self._capture(after, depth=False)[:3]

@@ -26,7 +26,7 @@ def from_rpy(xyz: Sequence[float], rpy: Sequence[float]) -> Floats:
     return np.asarray(planar(xyz[0], xyz[1], xyz[2], rpy[2]) @ tilt)
 
 
-def from_quaternion(xyz: Sequence[float], xyzw: Sequence[float]) -> Floats:
+def from_quaternion(xyz: Sequence[float] | Floats, xyzw: Sequence[float] | Floats) -> Floats:
     x, y, z, w = np.asarray(xyzw, float) / np.linalg.norm(xyzw)
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     pose = np.eye(4)

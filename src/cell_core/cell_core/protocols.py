@@ -10,6 +10,7 @@ from typing import Protocol
 from cell_core.arrays import Floats
 from cell_core.moves import ForceSample, JointSample, Move, Trajectory
 from cell_core.sightings import Sighting
+from cell_core.streams import PolicyRun, Source, Stream
 
 
 class Clock(Protocol):
@@ -33,6 +34,19 @@ class Arm(Protocol):
 
     def move(self, move: Move) -> bool:
         """Returns once the arm has settled: at the goal, or, with True, where its probe touched."""
+
+
+class Streamer(Protocol):
+    def joints(self) -> Floats:
+        """As `Arm.joints`."""
+
+    def stream(self, stream: Stream, source: Source) -> bool:
+        """Returns once the arm has settled: after the last segment, or, with True, at a touch."""
+
+
+class Policies(Protocol):
+    def run(self, run: PolicyRun) -> None:
+        """Fails as NOT_SEATED where the part met something on its way in, and is still there."""
 
 
 class Gripper(Protocol):

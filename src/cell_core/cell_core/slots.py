@@ -25,6 +25,8 @@ class Slot:
     """The unit direction in the part's CAD file that must point up."""
     part: str = ""
     """That a pocket is made for."""
+    policy: str = ""
+    """The folder of the policy that inserts it, if it does not go straight down."""
 
     @property
     def is_pocket(self) -> bool:
@@ -65,13 +67,17 @@ def slots_of(config: CellConfig) -> dict[str, Slot]:
             up = target.face_up and np.divide(target.face_up, math.hypot(*target.face_up))
             slots.append(Slot(name, name, frame, up))
             continue
-        pockets = [(pattern.part, pose) for pattern in target.slots for pose in pattern.poses]
+        pockets = [(pattern, pose) for pattern in target.slots for pose in pattern.poses]
         frame = target.frame
         slots += [
-            Slot(f"{name}/{number}", name, frame @ pose, pose[2, :3], part)
-            for number, (part, pose) in enumerate(pockets, 1)
+            Slot(f"{name}/{number}", name, frame @ pose, pose[2, :3], each.part, each.policy)
+            for number, (each, pose) in enumerate(pockets, 1)
         ]
     return {slot.name: slot for slot in slots}
+
+
+def has_policies(config: CellConfig) -> bool:
+    return any(slot.policy for slot in slots_of(config).values())
 
 
 def format_direction(vector: Floats) -> str:

@@ -25,7 +25,11 @@ def check_pocket(config: CellConfig, slot: Slot, part: Part) -> None:
     if config.pick_region.contains(x, y):
         raise UserError(f"{where} would lie in pick_region, and be picked again. Move either.")
     tray, solid = _seated(config, slot, part)
-    if _clearance(tray, solid) <= 0:
+    if slot.policy:
+        from cell_geometry.assembly.suitability import check_insertion
+
+        check_insertion(slot, part, tray_meshes(config)[slot.target])
+    elif _clearance(tray, solid) <= 0:
         raise UserError(f"{where} would reach into the tray. {advice}")
     floor = _outline(beyond(tray, UP, -FLUSH))
     on_table = abs(z - config.table.height) < FLUSH

@@ -17,7 +17,7 @@ from cell_core.slots import Slot
 from cell_geometry.kinematics import Kinematics
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
-from cell_grasping.transfer import Gaps, Transfer, Transfers, Way
+from cell_grasping.transfer import Gaps, Transfer, Transfers, Way, tool_way
 
 # Headings tried on a part that is round, or nearly so.
 MAX_TURNS = 12
@@ -85,6 +85,7 @@ class GraspChooser:
                         for place in places
                         if self.room.at_tray(slot.target, place, (grasp.width, release))
                         and self.room.among(place, release, others)
+                        and self._clear_on_the_way(slot, place, grasp.width, others)
                     ]
                 if places:
                     any_fits = True
@@ -124,6 +125,15 @@ class GraspChooser:
             else:
                 timed.append((index, start, math.inf))
         return sorted(timed, key=lambda each: each[2])[:TURNS_CHECKED]
+
+    def _clear_on_the_way(
+        self, slot: Slot, place: Floats, gap: float, others: Sequence[Solid]
+    ) -> bool:
+        """A policy knows nothing of the gripper. From the seat outwards, where room is scarce."""
+        return not slot.policy or all(
+            self.room.at_tray(slot.target, tool, (gap,)) and self.room.among(tool, gap, others)
+            for tool in tool_way(slot, place)[::-1]
+        )
 
     def _held_pose(self, name: str, resting_pose: int) -> RestingPose:
         pose = self._parts[name].resting_poses[resting_pose]

@@ -12,7 +12,8 @@ from cell_core.errors import Code, Failure
 from cell_core.moves import TABLE, Move
 from cell_core.parts import Part
 from cell_core.poses import planar
-from cell_core.protocols import Arm, Gripper
+from cell_core.protocols import Arm, Gripper, Policies
+from cell_core.streams import PolicyRun
 from cell_geometry.fixtures import tray_meshes
 from cell_grasping.choice import POCKET_CLEARANCE, GraspChooser
 from cell_grasping.targets import Targets
@@ -40,10 +41,11 @@ class Handler:
         arm: Arm,
         gripper: Gripper,
         watcher: Watcher,
+        policies: Policies | None,
     ) -> None:
         self._config, self._parts, self._targets = config, parts, targets
         self._kinematics, self._transfers = chooser.kinematics, chooser.transfers
-        self._arm, self._gripper = arm, gripper
+        self._arm, self._gripper, self._policies = arm, gripper, policies
         self._watcher, self._announce = watcher, watcher.announce
         self._view = np.array(config.arm.viewing_joints)
         self._empty_gap = EMPTY_GAP + 2 * config.tool.resolution
@@ -60,6 +62,8 @@ class Handler:
         self._way_out: Move | None = None
         """To the viewing joints, from the part or the target that the arm last went for."""
         self._known_empty = False
+        self._inserting: PolicyRun | None = None
+        """While the held part may be caught in its fixture, where no straight pull frees it."""
 
     def pick_up(self, transfer: Transfer, hover: bool) -> None:
         gaps = transfer.way.gaps
@@ -90,6 +94,7 @@ class Handler:
         """Whether the part is known to have arrived. One that will not seat is put back."""
         name = transfer.placement.part
         self._announce("turning" if transfer.way.turned else "carrying")
+        self._back_out()
         for move in transfer.lift:
             self._arm.move(move)
         touched = self._arm.move(transfer.carry)
@@ -103,7 +108,7 @@ class Handler:
                 f"'{name}' slipped on its way to '{transfer.destination}'. Find it. "
                 "A target that it may lie on counts as occupied until empty_targets.",
             )
-        if transfer.carry.probe and (fault := self._seating_fault(transfer, touched)):
+        if fault := self._seat(transfer, touched):
             back = self.carrying = self._transfers.back(self._parts[name], transfer)
             self.carry(back)
             self.set_down(back)
@@ -157,6 +162,7 @@ class Handler:
         self._arm.joints()  # Fails while a fault is latched.
         home, held = np.array(self._config.arm.home), self.still_held()
         self._announce("withdrawing")
+        self._back_out()
         move = replace(held.carry, approach=0, probe=0) if held else self._leaving()
         self._arm.move(replace(move, goal=home, pace=BY_HAND))
         self._way_out = None
@@ -168,6 +174,12 @@ class Handler:
                 Code.BAD_REQUEST, f"The distance is {distance:g} m; use 0.001 to {MAX_RETREAT:g} m."
             )
         tool = self._kinematics.tool_pose(self._arm.joints())
+        if self._inserting:
+            raise Failure(
+                Code.HOLDING,
+                "The part may be caught in its fixture. Call home, which backs it out the way "
+                f"that it came, or {TAKE_IT_OUT}.",
+            )
         if tool[2, 2] > 0:
             raise Failure(Code.UNSAFE, "The tool points up, so this would lower it. Jog the arm.")
         move = Move(
@@ -222,13 +234,36 @@ class Handler:
             f"'{transfer.placement.part}'. Check that the fingers are centred over it.",
         )
 
-    def _seating_fault(self, transfer: Transfer, touched: bool) -> str:
+    def _seat(self, transfer: Transfer, touched: bool) -> str:
+        """After the carry. Gives what went wrong, with the part free to be lifted, or nothing."""
+        if transfer.insert:
+            self._announce("inserting")
+            self._inserting = transfer.insert
+            try:
+                self._run(transfer.insert)
+            except Failure as failure:
+                if failure.code != Code.NOT_SEATED:
+                    raise
+                self._back_out()
+                return failure.message
+        if not transfer.carry.probe:
+            return ""
         if not touched:
             return "It met no floor there. Check that the tray is in its place."
         height = self._kinematics.tool_pose(self._arm.joints())[2, 3] - transfer.way.place[2, 3]
         if height > self._config.grasping.seating_tolerance:
             return f"It met something {height * 1000:.1f} mm above the floor. Check the pocket."
         return ""
+
+    def _back_out(self) -> None:
+        if self._inserting:
+            self._run(replace(self._inserting, backwards=True))
+            self._inserting = None
+
+    def _run(self, run: PolicyRun) -> None:
+        if self._policies is None:
+            raise Failure(Code.BAD_REQUEST, f"'{run.slot}' needs a policy, and nothing runs one.")
+        self._policies.run(run)
 
     def _feel(self) -> float:
         """Close the fingers on whatever is between them, and give their gap."""
@@ -291,7 +326,7 @@ class Handler:
     def _note_empty(self) -> None:
         """However a carried part left the fingers, it may lie on its target."""
         self._targets.arrive()
-        self.carrying, self._known_empty = None, True
+        self.carrying, self._inserting, self._known_empty = None, None, True
         self._watcher.holds(None)
 
     def _holds(self, transfer: Transfer, gap: float) -> bool:

@@ -14,6 +14,7 @@ from cell_core.bundle import Bundle
 from cell_core.errors import Code, Failure
 from cell_core.evidence import Look
 from cell_core.pick_log import PickLog
+from cell_core.slots import has_policies
 from cell_geometry.cad.refit import fit_to_tool
 from cell_grasping.accounts import to_placed, to_remaining
 from cell_grasping.changeover import Changeover
@@ -23,6 +24,7 @@ from cell_grasping.journal import CUT_OFF, Held, Journal
 from cell_grasping.occupancy import as_document
 from cell_grasping.perception_adapter import RemotePerception
 from cell_grasping.picker import UNVERIFIED, FailureAfterPlacing, Picker, Placed
+from cell_grasping.policy_adapter import RemotePolicies
 from cell_grasping.scribe import Scribe
 from cell_grasping.selection import NothingToTake
 from cell_grasping.stepping import Stepper
@@ -60,6 +62,8 @@ class GraspingNode(CellNode, Watcher):
         self._desk = Desk(self, self._journal, self._on_end)
         self._motion = MotionClient(self, self._desk.cancelled)
         self._perception = RemotePerception(self, self._desk.cancelled)
+        learned = has_policies(self.config)
+        self._policies = RemotePolicies(self, self._desk.cancelled) if learned else None
         self._changeover = Changeover(self, self.parameter("followers", "").split())
         self._state = msg.State(phase=IDLE, bundle=str(self.records.bundle_origin))
         if self._journal.was_cut_off:
@@ -153,6 +157,7 @@ class GraspingNode(CellNode, Watcher):
             self,
             hover=self._hovers,
             occupancy=self.records.occupancy,
+            policies=self._policies,
         )
 
     def _serve(self, kind: Any, name: str, work: Work, *, logged: bool = False) -> None:

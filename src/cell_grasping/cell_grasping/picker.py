@@ -8,7 +8,7 @@ from cell_core.arrays import Floats
 from cell_core.bundle import Bundle
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
-from cell_core.protocols import Arm, Clock, Gripper, Perception
+from cell_core.protocols import Arm, Clock, Gripper, Perception, Policies
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
 from cell_grasping.handling import TAKE_IT_OUT, Handler
@@ -81,6 +81,7 @@ class Picker:
         *,
         hover: bool = False,
         occupancy: Path | None = None,
+        policies: Policies | None = None,
     ) -> None:
         """With `hover`, a request ends with the open fingers above the part."""
         watcher = watcher or Watcher()
@@ -90,7 +91,9 @@ class Picker:
         self.targets = Targets(config, occupancy)
         self._selector = Selector(config, self._parts, self.targets, arm)
         chooser = self._selector.chooser
-        self._handler = Handler(config, self._parts, chooser, self.targets, arm, gripper, watcher)
+        self._handler = Handler(
+            config, self._parts, chooser, self.targets, arm, gripper, watcher, policies
+        )
         self.release, self.home = self._handler.release, self._handler.home
         self.retreat = self._handler.retreat
 

@@ -13,6 +13,7 @@ from cell_core.parts import Part
 from cell_core.poses import invert, planar, transform, yaw_of
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
+from cell_core.streams import PolicyRun
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
 
@@ -64,6 +65,8 @@ class Transfer:
     """Only for a part that is turned over, since no one box fits it on both faces."""
     carry: Move
     leave: Move
+    insert: PolicyRun | None = None
+    """Between the last two, where the slot has a policy. `carry` then ends at its start."""
 
     @property
     def moves(self) -> list[Move]:
@@ -114,7 +117,9 @@ class Transfers:
             contacts=(PICKED, *close),
         )
         rim, probe, above = seated.bottom, 0.0, RELEASE_HEIGHT
-        if slot and slot.is_pocket:
+        if slot and slot.policy:
+            rim = max(rim, self._room.tray_top(target))
+        elif slot and slot.is_pocket:
             rim = max(rim, self._room.tray_top(target))
             around = seated.footprint.buffer(RIM_REACH, 2)
             mouth = max(seated.bottom, self._room.tray_height(target, around))
@@ -140,6 +145,10 @@ class Transfers:
             lift = (replace(carry, goal=clear, approach=0, held=_squarely_held(pick, lying)),)
             carry = replace(carry, retreat=0, held=_squarely_held(place, seated))
         lowest = self._room.lowest(carry.goal, gaps.release)
+        insert = None
+        if slot and slot.policy:
+            carry = replace(carry, goal=tool_way(slot, place)[0], approach=0)
+            insert = PolicyRun(slot.name, place, seen, carry.held)
         leave = Move(
             self._view,
             retreat=rise(place, seated, max(rim, seated.top), lowest),
@@ -147,7 +156,7 @@ class Transfers:
             seen=(*seen, seated.block(self._margin)),
             contacts=(seated.name, target, *beside),
         )
-        return Transfer(found, way, others, lying, seated, reach, lift, carry, leave)
+        return Transfer(found, way, others, lying, seated, reach, lift, carry, leave, insert)
 
     def back(self, part: Part, transfer: Transfer) -> Transfer:
         """From its slot to where the part was picked up, still held."""
@@ -169,6 +178,16 @@ class Transfers:
         """
         swept = shapely.union(self._room.fingers(tool, gap), part.rectangle)
         return tuple(o.name for o in others if o.rectangle.distance(swept) < 2 * self._margin)
+
+
+def tool_way(slot: Slot, place: Floats) -> Floats:
+    """The tool's poses as a slot's policy takes a part in, given the one with the part seated."""
+    # It takes long to import, and a cell with no policy does without it.
+    from cell_geometry.assembly.insertion import load_insertion
+
+    insertion = load_insertion(slot.policy)
+    poses = insertion.poses(insertion.nominal_way)
+    return np.asarray(slot.frame @ poses @ invert(slot.frame) @ place)
 
 
 def _held(tool: Floats, part: Solid) -> Block:

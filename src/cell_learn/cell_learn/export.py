@@ -31,6 +31,13 @@ class _InEnvironmentUnits(nn.Module):
 def export_policy(actor: Actor, layout: Layout, record: Mapping[str, Any], run: Path) -> None:
     draft = run / POLICY_DRAFT
     draft.mkdir(exist_ok=True)
+    write_policy(actor, layout, record, draft)
+    # One is there already only if this run was killed between its export and its record.
+    shutil.rmtree(run / POLICY, ignore_errors=True)
+    draft.rename(run / POLICY)
+
+
+def write_policy(actor: Actor, layout: Layout, record: Mapping[str, Any], folder: Path) -> None:
     examples = tuple(
         torch.zeros(1, *entry.shape, dtype=getattr(torch, entry.dtype))
         for entry in layout.observations.values()
@@ -41,12 +48,9 @@ def export_policy(actor: Actor, layout: Layout, record: Mapping[str, Any], run: 
         torch.onnx.export(
             _InEnvironmentUnits(copy.deepcopy(actor).cpu(), layout).eval(),
             examples,
-            draft / ACTOR,
+            folder / ACTOR,
             input_names=list(layout.observations),
             output_names=["policy_action"],
             dynamo=False,
         )
-    write_manifest(draft, layout, record)
-    # One is there already only if this run was killed between its export and its record.
-    shutil.rmtree(run / POLICY, ignore_errors=True)
-    draft.rename(run / POLICY)
+    write_manifest(folder, layout, record)

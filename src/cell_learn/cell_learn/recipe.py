@@ -72,6 +72,7 @@ class AgentSettings(Section):
     pessimistic: bool = False
     bound_targets: bool = True
     actor_every: PositiveInt = 2
+    actor_after: NonNegativeInt = 0
     temperature: PositiveFloat = 0.1
     target_entropy: float | None = -0.25
     """Nats for each dimension of the action. None keeps the temperature fixed."""

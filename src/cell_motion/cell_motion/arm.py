@@ -11,6 +11,7 @@ from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
 from cell_core.moves import Block, JointSample, Move, Trajectory
 from cell_core.protocols import Clock, Controller, Fingers, Robot
+from cell_core.streams import Source, Stream
 from cell_motion import gate
 from cell_motion.adapters.plain import PlainArm
 from cell_motion.contact import RINGING
@@ -29,16 +30,19 @@ from cell_motion.route import (
     straight_line,
 )
 from cell_motion.scene import Layout, Scene
+from cell_motion.streaming import Course
 from cell_motion.timing import timings
-from cell_motion.waiting import patiently
+from cell_motion.waiting import POLL, patiently
 
 MAX_WAYPOINTS = 200
 START_TIME = 5.0
 """For a driver that reports joint states to have the arm under control too, s."""
+FIRST_SEGMENT = 5.0
+"""For a policy to send it, s."""
 
 
 class Motion:
-    """Implements `Arm` and `Gripper`. A goal runs in its caller's thread, and starts no other."""
+    """Implements `Arm`, `Streamer` and `Gripper`. A goal runs in its caller's thread alone."""
 
     def __init__(
         self,
@@ -158,6 +162,25 @@ class Motion:
                 move = replace(move, goal=path[-1])
                 self._execute(Scene(self._layout, move), move, options, measured)
 
+    def stream(self, stream: Stream, source: Source, cancelled: Cancelled = never) -> bool:
+        """Whether a touch ended it. Wherever the segments end, the arm stops smoothly."""
+        with self._latch.goal(cancelled):
+            start = self._executor.measure(at_rest=True).positions
+            held, gap = stream.held, self._hand.span(stream.held)
+            move = Move(start, gap=gap, seen=stream.seen, held=held, contacts=stream.contacts)
+            self._check_request(move, probing=stream.probing)
+            course = Course(Scene(self._layout, move), stream, source, start)
+            deadline = self._clock.now() + FIRST_SEGMENT
+            while (trajectory := course.begin()) is None:
+                self._latch.checkpoint()
+                if self._clock.now() > deadline:
+                    raise Failure(Code.TIMEOUT, f"No segment came in {FIRST_SEGMENT:g} s.")
+                self._clock.sleep(POLL)
+            if self._executor.run(trajectory, held, course.revise, probing=stream.probing):
+                return True
+            course.check_complete()
+            return False
+
     def gap(self) -> float:
         return self._hand.gap()
 
@@ -191,9 +214,9 @@ class Motion:
         """Whether the running goal, if any, ended within this many seconds of wall time."""
         return self._latch.wait_until_idle(timeout)
 
-    def _check_request(self, move: Move) -> None:
+    def _check_request(self, move: Move, *, probing: bool = False) -> None:
         check_request(move, self._config.tool.stroke)
-        if move.probe and self._robot.force() is None:
+        if (move.probe or probing) and self._robot.force() is None:
             raise Failure(Code.BAD_REQUEST, "This arm reports no force, so it cannot probe.")
 
     def _travel(self, move: Move) -> None:

@@ -1,5 +1,7 @@
 """The one gate. It sees only the request and the samples to be sent, and trusts no planner."""
 
+import math
+
 import numpy as np
 
 from cell_core.arrays import Floats, Mask
@@ -29,6 +31,12 @@ def check(scene: Scene, move: Move, trajectory: Trajectory, measured: JointSampl
     check_limits(scene.layout, trajectory)
     check_start(trajectory, measured)
     _check_path(scene, move, trajectory)
+
+
+def check_stream(scene: Scene, trajectory: Trajectory) -> None:
+    """The same for the rest of a streamed trajectory, all of which counts as a straight section."""
+    check_limits(scene.layout, trajectory)
+    _check_room(scene, trajectory, math.inf, math.inf)
 
 
 def check_limits(layout: Layout, trajectory: Trajectory, *, jerk: bool = True) -> None:
@@ -82,29 +90,34 @@ def is_at_rest(measured: JointSample) -> bool:
     return bool(np.abs(measured.velocities).max() <= AT_REST)
 
 
-def _check_path(scene: Scene, move: Move, trajectory: Trajectory) -> None:
-    spline, kinematics = Spline(trajectory), scene.kinematics
+def _ticks(trajectory: Trajectory) -> tuple[Floats, float]:
+    """Postures at most a period apart, and the time between them."""
     duration = trajectory.times[-1]
     clock, tick = np.linspace(0, duration, int(duration / PERIOD) + 2, retstep=True)
-    ticks = spline.at(clock)
-    tools = kinematics.tool_pose(ticks)
+    return Spline(trajectory).at(clock), float(tick)
 
-    goal = move.goal if np.ndim(move.goal) == 2 else kinematics.tool_pose(move.goal)
+
+def _check_path(scene: Scene, move: Move, trajectory: Trajectory) -> None:
+    ticks, tick = _ticks(trajectory)
+    tools = scene.kinematics.tool_pose(ticks)
+    goal = move.goal if np.ndim(move.goal) == 2 else scene.kinematics.tool_pose(move.goal)
     if not _on_line(goal, tools[-1:], 0.0)[0]:
         raise _refusal("it does not end at the goal")
     leaves = _straight_for(tools, move.retreat, "retreat") * tick
-    joins = duration - _straight_for(tools[::-1], move.approach, "approach") * tick
+    joins = trajectory.times[-1] - _straight_for(tools[::-1], move.approach, "approach") * tick
+    leaves, joins = leaves if move.retreat else -math.inf, joins if move.approach else math.inf
+    _check_room(scene, trajectory, leaves, joins)
 
+
+def _check_room(scene: Scene, trajectory: Trajectory, leaves: float, joins: float) -> None:
+    """Contacts are permitted until the time `leaves`, and from `joins` on."""
+    ticks, tick = _ticks(trajectory)
     times = scene.steps(ticks) * tick
-    postures = spline.at(times)
-    tips = np.concatenate([tools, kinematics.tool_pose(postures)])[:, :3, 3]
+    postures = Spline(trajectory).at(times)
+    tips = scene.kinematics.tool_pose(np.concatenate([ticks, postures]))[:, :3, 3]
     if not scene.layout.in_workspace(tips).all():
         raise _refusal("the tool would be outside the workspace")
-    straight = np.zeros(len(times), bool)
-    if move.retreat:
-        straight |= times <= leaves
-    if move.approach:
-        straight |= times >= joins
+    straight = (times <= leaves) | (times >= joins)
     hit = scene.collision_on_straight(postures[straight]) or scene.collision(
         postures[~straight], CLEARANCE
     )

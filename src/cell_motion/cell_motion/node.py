@@ -16,11 +16,12 @@ from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from cell_core.errors import Code, Failure, UserError
-from cell_interfaces.action import FollowPath, Grip, MoveArm
-from cell_interfaces.msg import Fault
+from cell_interfaces.action import FollowPath, FollowStream, Grip, MoveArm
+from cell_interfaces.msg import Fault, Segment
 from cell_interfaces.srv import CheckMoves, GetGap, GetJoints
 from cell_motion.arm import Motion
 from cell_motion.drivers import Drivers
+from cell_motion.inbox import Inbox
 from cell_motion.latch import Cancelled
 from cell_motion.planners import open_planner
 from cell_ros import qos, topics
@@ -31,6 +32,7 @@ from cell_ros.diagnostics import Health
 from cell_ros.moves import from_blocks, from_held, from_move
 from cell_ros.polled import Polled
 from cell_ros.runtime import CellNode, run
+from cell_ros.streams import from_stream
 from cell_ros.timers import every
 
 # Wall seconds.
@@ -66,8 +68,10 @@ class MotionNode(CellNode):
         )
         if self.restarts:
             self._motion.take_over()
-        self._open_goals: dict[bytes, Callable[[], None]] = {}
+        self._open_goals: dict[bytes, Callable[[], object]] = {}
         """Each with what tells its client that it is still being worked on."""
+        self._inboxes: dict[str, Inbox] = {}
+        """By the run of each open `stream` goal."""
         self._stops = 0
         self._started, self._exiting = threading.Event(), threading.Event()
         self._watching = False
@@ -84,6 +88,8 @@ class MotionNode(CellNode):
         self._offer(MoveArm, topics.MOVE, self._move)
         self._offer(FollowPath, topics.FOLLOW, self._follow)
         self._offer(Grip, topics.GRIP, self._grip)
+        self._offer(FollowStream, topics.STREAM, self._stream)
+        self.create_subscription(Segment, topics.SEGMENTS, self._on_segment, qos.SEGMENTS)
         every(self, WATCH_PERIOD, self._watch)
         every(self, HEARTBEAT, self._beat)
 
@@ -161,16 +167,33 @@ class MotionNode(CellNode):
     def _gap(self, _: GetGap.Request, response: GetGap.Response) -> None:
         response.gap = self._motion.gap()
 
-    def _move(self, goal: MoveArm.Goal, result: MoveArm.Result, cancelled: Cancelled) -> None:
-        result.touched = self._motion.move(from_move(goal.move), cancelled)
+    def _move(self, handle: ServerGoalHandle, result: MoveArm.Result, cancelled: Cancelled) -> None:
+        result.touched = self._motion.move(from_move(handle.request.move), cancelled)
 
-    def _follow(self, goal: FollowPath.Goal, _: FollowPath.Result, cancelled: Cancelled) -> None:
+    def _follow(self, handle: ServerGoalHandle, _: FollowPath.Result, cancelled: Cancelled) -> None:
+        goal = handle.request
         waypoints = [np.array(waypoint.joints) for waypoint in goal.waypoints]
         seen, held = from_blocks(goal.seen), from_held(goal.held)
         self._motion.follow(waypoints, seen, held, rounded=goal.rounded, cancelled=cancelled)
 
-    def _grip(self, goal: Grip.Goal, result: Grip.Result, cancelled: Cancelled) -> None:
+    def _grip(self, handle: ServerGoalHandle, result: Grip.Result, cancelled: Cancelled) -> None:
+        goal = handle.request
         result.gap = self._motion.grip(goal.gap, goal.width, goal.force, cancelled)
+
+    def _stream(
+        self, handle: ServerGoalHandle, result: FollowStream.Result, cancelled: Cancelled
+    ) -> None:
+        goal, inbox = handle.request, Inbox(handle.publish_feedback)
+        if self._inboxes.setdefault(goal.run, inbox) is not inbox:
+            raise Failure(Code.BUSY, "That run is under way already.")
+        try:
+            result.touched = self._motion.stream(from_stream(goal), inbox, cancelled)
+        finally:
+            del self._inboxes[goal.run]
+
+    def _on_segment(self, message: Segment) -> None:
+        if inbox := self._inboxes.get(message.run):
+            inbox.messages.append(message)
 
     def _serve(self, kind: type, name: str, work: Callable[[Any, Any], None]) -> None:
         async def answer(request: Any, response: Any) -> Any:
@@ -186,11 +209,12 @@ class MotionNode(CellNode):
         async def execute(handle: ServerGoalHandle) -> Any:
             result = kind.Result()
             key = bytes(handle.goal_id.uuid)
-            self._open_goals[key] = lambda: handle.publish_feedback(kind.Feedback())
+            # A stream reports its headway often enough, and a blank report would mislead.
+            self._open_goals[key] = lambda: (
+                kind is FollowStream or handle.publish_feedback(kind.Feedback())
+            )
             with answering(result):
-                await self.in_thread(
-                    work, handle.request, result, lambda: handle.is_cancel_requested
-                )
+                await self.in_thread(work, handle, result, lambda: handle.is_cancel_requested)
             self._publish_fault()
             conclude(handle, result)
             del self._open_goals[key]

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,23 +51,37 @@ class MotionClient:
         succeeded(self._check.call(request, ANSWER_TIMEOUT))
 
     def move(self, move: Move) -> bool:
-        return bool(self._run(self._move, MoveArm.Goal(move=to_move(move))).touched)
+        return bool(
+            carry_out(self._move, MoveArm.Goal(move=to_move(move)), self._cancelled).touched
+        )
 
     def gap(self) -> float:
         return float(succeeded(self._gap.call(GetGap.Request(), ANSWER_TIMEOUT)).gap)
 
     def grip(self, gap: float, width: float = 0.0, force: float = 0.0) -> float:
         goal = Grip.Goal(gap=float(gap), width=float(width), force=float(force))
-        return float(self._run(self._grip, goal).gap)
+        return float(carry_out(self._grip, goal, self._cancelled).gap)
 
-    def _run(self, action: Action, goal: Any) -> Any:
-        if self._cancelled.is_set():
-            raise Failure(Code.STOPPED, "The goal was cancelled before it started.")
-        heard = Latest()
-        sent = action.send(goal, ANSWER_TIMEOUT, lambda _: heard.keep(time.monotonic()))
-        outcome = sent.wait(SILENCE_TIMEOUT, self._cancelled, lambda: heard.message or 0.0)
-        succeeded(outcome.result)
-        # A goal that the server lost comes back with a blank result, whose code reads as OK.
-        if outcome.status != GoalStatus.STATUS_SUCCEEDED:
-            raise Failure(Code.INTERRUPTED, f"{action.name} ended a goal without a result.")
-        return outcome.result
+
+def carry_out(
+    action: Action,
+    goal: Any,
+    cancelled: threading.Event,
+    listener: Callable[[Any], None] = lambda _: None,
+) -> Any:
+    """The result of a goal that may take any time, so long as it sends feedback."""
+    if cancelled.is_set():
+        raise Failure(Code.STOPPED, "The goal was cancelled before it started.")
+    heard = Latest()
+
+    def hear(feedback: Any) -> None:
+        heard.keep(time.monotonic())
+        listener(feedback)
+
+    sent = action.send(goal, ANSWER_TIMEOUT, hear)
+    outcome = sent.wait(SILENCE_TIMEOUT, cancelled, lambda: heard.message or 0.0)
+    succeeded(outcome.result)
+    # A goal that the server lost comes back with a blank result, whose code reads as OK.
+    if outcome.status != GoalStatus.STATUS_SUCCEEDED:
+        raise Failure(Code.INTERRUPTED, f"{action.name} ended a goal without a result.")
+    return outcome.result

@@ -13,6 +13,10 @@ def to_block(block: Block) -> msg.Block:
     return msg.Block(name=block.name, pose=to_pose(block.pose), size=np.array(block.size, float))
 
 
+def to_blocks(*blocks: Block | None) -> list[msg.Block]:
+    return [to_block(block) for block in blocks if block is not None]
+
+
 def from_blocks(messages: Sequence[msg.Block]) -> tuple[Block, ...]:
     return tuple(Block(each.name, from_pose(each.pose), np.array(each.size)) for each in messages)
 
@@ -28,8 +32,8 @@ def to_move(move: Move) -> msg.Move:
         probe=float(move.probe),
         pace=float(move.pace),
         gap=float(move.gap),
-        seen=[to_block(block) for block in move.seen],
-        held=[] if move.held is None else [to_block(move.held)],
+        seen=to_blocks(*move.seen),
+        held=to_blocks(move.held),
         contacts=list(move.contacts),
     )
     if np.ndim(move.goal) == 1:

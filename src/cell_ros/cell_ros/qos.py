@@ -21,3 +21,6 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 LATCHED_BY_MANY = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """For subscribing to the last message of each of several publishers."""
+
+SEGMENTS = QoSProfile(depth=100)
+"""Reliable, and deep: a segment that is lost ends its run."""

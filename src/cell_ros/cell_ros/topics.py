@@ -96,6 +96,8 @@ DIAGNOSTICS = "/diagnostics"
 MOVE = "move"
 FOLLOW = "follow"
 GRIP = "grip"
+STREAM = "stream"
+SEGMENTS = "segments"
 CHECK_MOVES = "check_moves"
 GET_JOINTS = "get_joints"
 GET_GAP = "get_gap"
@@ -103,10 +105,13 @@ STOP = "stop"
 RESET = "reset"
 FAULT = "fault"
 
+RUN_POLICY = "run_policy"
+
 _SERVED = {
     "matching": (GET_ORIENTATION,),
     "localization": (LOCATE, CONVERT_POINT),
-    "motion": (MOVE, FOLLOW, GRIP, CHECK_MOVES, GET_JOINTS, GET_GAP, STOP, RESET),
+    "motion": (MOVE, FOLLOW, STREAM, GRIP, CHECK_MOVES, GET_JOINTS, GET_GAP, STOP, RESET),
+    "policy": (RUN_POLICY,),
     "grasping": (
         *(GRASP, PICK_AND_PLACE, CLEAR_TABLE, EMPTY_TARGETS, FRESH_TRAY),
         *(RELEASE, HOME, RETREAT, LOAD_BUNDLE, STEP),

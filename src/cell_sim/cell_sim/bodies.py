@@ -39,15 +39,18 @@ LOST_HEIGHT = -1.0
 
 
 class Group(IntFlag):
-    """What a shape is, for choosing which shapes collide."""
+    """What a shape is, for choosing which shapes collide. Two do if either names the other."""
 
     FIXTURE = 1
     HAND = 2
     PIECES = 4
     OUTLINE = 8
+    FITTING = 16
+    """A fixture that a policy inserts a part into."""
+    EXACT = 32
 
 
-def add_fixture(client: Client, block: Block, columns: Sequence[Floats] = ()) -> int:
+def add_fixture(client: Client, block: Block, columns: Sequence[Floats], group: Group) -> int:
     """A box, or else a tray's columns, which are in the world and leave room for `BOX_MARGIN`."""
     pose: Floats
     if columns:
@@ -57,13 +60,14 @@ def add_fixture(client: Client, block: Block, columns: Sequence[Floats] = ()) ->
         pose = block.pose
     body: int = client.createMultiBody(0, shape, -1, *placement(pose), useMaximalCoordinates=True)
     client.changeDynamics(body, -1, lateralFriction=FIXTURE_FRICTION, collisionMargin=BOX_MARGIN)
-    forget_contacts(client, body)
+    forget_contacts(client, body, group)
     return body
 
 
-def forget_contacts(client: Client, fixture: int) -> None:
+def forget_contacts(client: Client, fixture: int, group: Group) -> None:
     """Setting a body's filter does that too."""
-    client.setCollisionFilterGroupMask(fixture, -1, Group.FIXTURE, Group.HAND | Group.OUTLINE)
+    meets = Group.HAND | (Group.EXACT if group is Group.FITTING else Group.OUTLINE)
+    client.setCollisionFilterGroupMask(fixture, -1, group, meets)
 
 
 class LooseObject:
@@ -71,7 +75,8 @@ class LooseObject:
 
     It has two shapes. Its convex pieces meet the fingers and other objects. Its exact convex hull
     meets the fixtures: on a flat surface that is the same as the mesh, so it rests as the CAD
-    analysis says it does, however rough the pieces are.
+    analysis says it does, however rough the pieces are. A part that a policy inserts has a third,
+    which is the mesh itself in many pieces, and meets the fittings in the hull's place.
     """
 
     def __init__(
@@ -82,6 +87,7 @@ class LooseObject:
         pieces: Sequence[Floats],
         density: float,
         colour: Colour | None,
+        exact: Sequence[Floats] = (),
     ) -> None:
         """`colour` is for the window; without one the body is never drawn."""
         self._client = client
@@ -91,19 +97,25 @@ class LooseObject:
         self._body_from_mesh = invert(self._mesh_from_body)
         vertices = transform(self._body_from_mesh, mesh.vertices)
         pieces = [transform(self._body_from_mesh, piece) for piece in pieces] or [vertices]
-        outline = _convex_shapes(client, [vertices])
+        outlines = [_convex_shapes(client, [vertices])]
+        filters = [(Group.PIECES, Group.HAND | Group.PIECES)]
+        filters.append((Group.OUTLINE, Group.FIXTURE if exact else Group.FIXTURE | Group.FITTING))
+        if exact:
+            outlines.append(
+                _convex_shapes(client, [transform(self._body_from_mesh, e) for e in exact])
+            )
+            filters.append((Group.EXACT, Group.FITTING))
+        count = len(outlines)
+        links = child_links(-1, client.JOINT_FIXED, [(0, 0, 0)] * count, [(0, 0, 1)] * count)
         self.body: int = client.createMultiBody(
             self.mass,
             _convex_shapes(client, pieces),
             -1 if colour is None else skin_of(Mesh(vertices, mesh.faces)).upload(client, colour),
-            **child_links(outline, client.JOINT_FIXED, positions=[(0, 0, 0)], axes=[(0, 0, 1)]),
+            **(links | {"linkCollisionShapeIndices": outlines}),
         )
-        if colour is not None:
-            client.changeVisualShape(self.body, 0, rgbaColor=(0, 0, 0, 0))
-        for link, group, meets in (
-            (-1, Group.PIECES, Group.HAND | Group.PIECES),
-            (0, Group.OUTLINE, Group.FIXTURE),
-        ):
+        for link, (group, meets) in enumerate(filters, -1):
+            if colour is not None and link >= 0:
+                client.changeVisualShape(self.body, link, rgbaColor=(0, 0, 0, 0))
             # Bullet multiplies the friction of two shapes, so the other one decides.
             client.changeDynamics(self.body, link, lateralFriction=1)
             client.setCollisionFilterGroupMask(self.body, link, group, meets)

@@ -173,7 +173,7 @@ class Hand:
 
     def _restart_collisions(self, link: int) -> None:
         """Setting a link's filter also makes Bullet forget its contacts."""
-        meets = Group.FIXTURE | Group.PIECES
+        meets = Group.FIXTURE | Group.FITTING | Group.PIECES
         self._client.setCollisionFilterGroupMask(self.body, link, Group.HAND, meets)
 
 

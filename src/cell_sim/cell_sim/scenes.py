@@ -15,6 +15,7 @@ from cell_core.config import Area, CellConfig
 from cell_core.errors import UserError
 from cell_core.parts import Part
 from cell_core.poses import planar
+from cell_core.slots import slots_of
 from cell_sim.distractors import Shape, draw_shape
 from cell_sim.surfaces import Colour, Surface, draw_colour, draw_surface
 
@@ -120,6 +121,12 @@ def make_scene(config: CellConfig, parts: Sequence[Part], seed: int) -> Scene:
     surface, light, sensor = draw_surface(looks), _draw_light(looks), _draw_sensor(looks)
     # Drawn before the layout, so that a crowded table does not favour small footprints.
     poses = [_draw_resting_pose(objects, part) for part in parts]
+    if config.simulation.presented:
+        pockets = {slot.part: slot for slot in slots_of(config).values()}
+        poses = [
+            pockets[part.name].poses(part)[0] if part.name in pockets else pose
+            for part, pose in zip(parts, poses, strict=True)
+        ]
     shapes = [draw_shape(objects, TALLEST_DISTRACTOR) for _ in range(config.simulation.distractors)]
     outlines = [part.resting_poses[pose].footprint for part, pose in zip(parts, poses, strict=True)]
     outlines += [shape.mesh.vertices[:, :2] for shape in shapes]

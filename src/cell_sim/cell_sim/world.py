@@ -7,11 +7,21 @@ from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.moves import JointSample
 from cell_core.parts import Mesh, Part
-from cell_core.poses import planar
+from cell_core.poses import invert, planar, transform
+from cell_core.slots import Slot, slots_of
 from cell_geometry.fixtures import fixtures, tray_meshes
 from cell_geometry.robot import FINGERS
 from cell_sim.arm import Links, Servos
-from cell_sim.bodies import BOX_MARGIN, GRAVITY, STEP, LooseObject, add_fixture, forget_contacts
+from cell_sim.bodies import (
+    BOX_MARGIN,
+    GRAVITY,
+    HULL_MARGIN,
+    STEP,
+    Group,
+    LooseObject,
+    add_fixture,
+    forget_contacts,
+)
 from cell_sim.bullet import Client
 from cell_sim.camera import Camera
 from cell_sim.columns import columns
@@ -35,6 +45,9 @@ class World(Plant):
         self._trays = {
             name: columns(mesh, BOX_MARGIN) for name, mesh in tray_meshes(config).items()
         }
+        learned = [slot for slot in slots_of(config).values() if slot.policy]
+        self._fittings = {slot.target for slot in learned}
+        self._inserted = {slot.part: slot for slot in learned}
         super().__init__(config, parts)
 
     def make_camera(self) -> Camera:
@@ -76,13 +89,14 @@ class World(Plant):
         self._servos = Servos(joints, config.simulation.servo_lag, self.kinematics.limits.top_speed)
         self._tool_pose = self.kinematics.tool_pose(joints)
         self._fixtures: dict[int, str] = {}
-        self._chamfers: list[int] = []
+        self._chamfers: dict[int, Group] = {}
         for block in fixtures(config):
             level, sloping = self._trays.get(block.name, ((), ()))
-            self._fixtures[add_fixture(client, block, level)] = block.name
+            group = Group.FITTING if block.name in self._fittings else Group.FIXTURE
+            self._fixtures[add_fixture(client, block, level, group)] = block.name
             if sloping:
-                self._chamfers.append(add_fixture(client, block, sloping))
-                self._fixtures[self._chamfers[-1]] = block.name
+                chamfers = add_fixture(client, block, sloping, group)
+                self._chamfers[chamfers], self._fixtures[chamfers] = group, block.name
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
         self._linked_gap = self.gap
@@ -96,7 +110,8 @@ class World(Plant):
         for item in scene.parts:
             part = self.parts[item.name]
             pose = item.spot.pose(height) @ part.resting_poses[item.resting_pose].rest_from_mesh
-            self._add(item.name, part.mesh, part.pieces, item.colour, pose)
+            exact = _exact_pieces(part, slot) if (slot := self._inserted.get(part.name)) else ()
+            self._add(item.name, part.mesh, part.pieces, item.colour, pose, exact)
         for other in scene.distractors:
             self._add(other.shape.kind, other.shape.mesh, (), other.colour, other.spot.pose(height))
         self._names = self._fixtures | {item.body: item.name for item in self._objects}
@@ -108,10 +123,17 @@ class World(Plant):
         return tuple(item.pose if item.present else None for item in self._objects)
 
     def _add(
-        self, name: str, mesh: Mesh, pieces: Sequence[Floats], colour: Colour, pose: Floats
+        self,
+        name: str,
+        mesh: Mesh,
+        pieces: Sequence[Floats],
+        colour: Colour,
+        pose: Floats,
+        exact: Sequence[Floats] = (),
     ) -> None:
         density = self.config.simulation.density
-        item = LooseObject(self._client, name, mesh, pieces, density, colour if self._gui else None)
+        shown = colour if self._gui else None
+        item = LooseObject(self._client, name, mesh, pieces, density, shown, exact)
         item.put(pose, resting=True)
         self._objects.append(item)
 
@@ -132,8 +154,8 @@ class World(Plant):
             self._hand_pose(), closing=self.gap_velocity < -self.config.tool.speed / 2
         )
         # A contact that Bullet kept would carry a chamfer on into its pocket.
-        for chamfers in self._chamfers:
-            forget_contacts(self._client, chamfers)
+        for chamfers, group in self._chamfers.items():
+            forget_contacts(self._client, chamfers, group)
         self._client.stepSimulation()
 
         pressed = math.hypot(*self._hand.force)
@@ -180,3 +202,11 @@ class World(Plant):
         self._link_contacts = self._note(touching, self._link_contacts)
         for watcher in self.watchers:
             watcher()
+
+
+def _exact_pieces(part: Part, slot: Slot) -> list[Floats]:
+    """In its mesh's frame. They stand upright when it is seated."""
+    rest_from_mesh = part.resting_poses[slot.poses(part)[0]].rest_from_mesh
+    upright = Mesh(transform(rest_from_mesh, part.mesh.vertices), part.mesh.faces)
+    level, sloping = columns(upright, HULL_MARGIN)
+    return [transform(invert(rest_from_mesh), piece) for piece in level + sloping]

@@ -35,6 +35,7 @@ COMMANDS = {
     "replay": "Work through a failed pick's picture again, with no cell running.",
     "retarget": "Convert a recorded joint trajectory for another arm.",
     "train": "Learn a motion policy by reinforcement, from a recipe.",
+    "assemble": "Learn to insert a part, from its CAD file and its fixture's.",
     "report": "Compare training runs, with intervals and plots.",
     "bench": "Run a benchmark in simulation.",
     "test": "Run the tests. Further arguments go to pytest.",

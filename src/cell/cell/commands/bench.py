@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "generate",
             "teach",
             "learner",
+            "assembly",
             "cross-robot",
             "soak",
             "stop",
@@ -55,6 +56,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     learner.add_argument(
         "--race", action="store_true", help="time each to 90%% success; takes hours"
     )
+    assembly = parser.add_argument_group("assembly")
+    assembly.add_argument(
+        "--episodes", type=between(int, 1, 10**5), default=300, help="a fixture; default: 300"
+    )
+    assembly.add_argument(
+        "--fixtures", nargs="+", choices=("lip", "hook", "stud", "bearing"), default=()
+    )
+    assembly.add_argument("--table", action="store_true", help="compare the ways to learn")
     cross_robot = parser.add_argument_group("cross-robot")
     cross_robot.add_argument(
         "--trajectories", type=between(int, 1, 10**6), default=1000, help="default: 1000"
@@ -85,6 +94,11 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
         from cell.bench import learner
 
         return (learner.race if arguments.race else learner.measure)(arguments.seed)
+    if arguments.name == "assembly":
+        from cell.bench import assembly
+
+        measure = assembly.compare if arguments.table else assembly.measure
+        return measure(arguments.seed, arguments.episodes, arguments.fixtures)
     if arguments.name == "cross-robot":
         from cell.bench import cross_robot
 

@@ -18,6 +18,12 @@ OPTIONS = ("parts", "config", "robot", "sim", "planner", "mode", "seed", "gui")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_graph_options(parser, *OPTIONS)
     parser.add_argument(
+        "--task",
+        choices=("pick", "assembly"),
+        default="pick",
+        help="assembly inserts parts by learned policies, in the shipped cell file of that name",
+    )
+    parser.add_argument(
         "--film",
         type=Path,
         metavar="FILE",
@@ -27,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Result:
+    if arguments.task == "assembly":
+        arguments.config = arguments.config or "assembly"
     names = (Path("demo.png" if n == 1 else f"demo-{n}.png") for n in itertools.count(1))
     film = arguments.film or next(name for name in names if not name.exists())
     bringup = read_arguments(film=film, **{name: getattr(arguments, name) for name in OPTIONS})

@@ -91,6 +91,7 @@ PHASES = {
     "reaching": "Reaching for a part",
     "gripping": "Gripping",
     "carrying": "Carrying a part",
+    "inserting": "Inserting a part",
     "turning": "Turning a part over",
     "withdrawing": "Moving clear",
     "loading": "Loading other parts",

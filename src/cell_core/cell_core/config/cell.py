@@ -65,6 +65,8 @@ class SimulationConfig(Section):
     camera_rate: PositiveFloat = 15.0
     distortion: tuple[float, float, float, float, float] = (-0.12, 0.05, 0.001, -0.0008, 0.0)
     distractors: int = Field(default=2, ge=0, le=20)
+    presented: bool = False
+    """Lay each part on the face that its pocket takes, as a feeder would."""
     density: PositiveFloat = 2700.0
     """Of parts, kg/m^3."""
     board: bool = False

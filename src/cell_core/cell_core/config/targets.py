@@ -50,6 +50,8 @@ class Pattern(Section):
     count: tuple[PositiveInt, PositiveInt] = (1, 1)
     pitch: tuple[float, float] = (0.0, 0.0)
     """Along the mesh's x and y."""
+    policy: FileName = ""
+    """A folder from `cell assemble`. Without one, the part goes straight down."""
 
     @property
     def poses(self) -> list[Floats]:

@@ -15,7 +15,8 @@ from cell_core.poses import planar, transform
 from cell_geometry.cad.likeness import Likeness
 from cell_geometry.cad.solid import mass_properties
 from cell_geometry.cad.squeeze import MARGIN, MIN_DEPTH
-from cell_geometry.cad.surface import beyond, normals_of
+from cell_geometry.cad.surface import beyond
+from cell_geometry.faces import normals_of
 from cell_geometry.tool_shape import free_length
 
 FACING = math.cos(math.radians(10))

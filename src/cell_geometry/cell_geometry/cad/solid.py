@@ -29,7 +29,7 @@ def make_solid(name: str, raw: trimesh.Trimesh, metres_per_unit: float) -> Solid
     mesh = welded((raw.vertices - middle) * metres_per_unit, raw.faces)
     if len(mesh.faces) < 4 or _thickness(mesh.vertices) < MIN_THICKNESS:
         raise UserError(f"{name} is flat, with no volume. Export the part as a solid.")
-    _wind_outwards(mesh)
+    wind_outwards(mesh)
     mesh = simplified(mesh)
     if len(mesh.faces) > MAX_PART_FACES:
         raise UserError(
@@ -54,7 +54,7 @@ def _thickness(vertices: Floats) -> float:
     return float(np.ptp(vertices @ axes[:, 0]))
 
 
-def _wind_outwards(mesh: trimesh.Trimesh) -> None:
+def wind_outwards(mesh: trimesh.Trimesh) -> None:
     """Turn each shell so that its front is the side seen from outside.
 
     The sign of a shell's volume would mislead on open patches and on sealed cavities. A cavity is

@@ -51,13 +51,6 @@ def strays(mesh: trimesh.Trimesh, points: Floats, normals: Floats, tolerance: fl
     return stray
 
 
-def normals_of(triangles: Floats) -> Floats:
-    """Unit vectors, or zero for a triangle with no area."""
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    unit: Floats = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30)
-    return unit
-
-
 def beyond(triangles: Floats, normal: Floats, offset: float) -> Floats:
     """What is left of triangles, (n, 3, 3), on the side of a plane that its normal points to."""
     if not len(triangles):

@@ -12,7 +12,7 @@ from cell_core.config import ToolConfig
 from cell_core.poses import transform
 from cell_geometry.attachments import finger_boxes
 from cell_geometry.cad.strips import Layers, Triangles
-from cell_geometry.cad.surface import normals_of
+from cell_geometry.faces import normals_of
 
 NEAR = 0.001
 """A face this near a closed finger may be touched, m."""

@@ -81,6 +81,11 @@ class ActorCritic(nn.Module, ABC):
         self._followers += target.parameters()
         return target
 
+    def adopt(self, actor: Actor) -> None:
+        """Before the first update: start from this policy."""
+        self.actor.load_state_dict(actor.state_dict())
+        torch._foreach_copy_(self._followers, self._followed)
+
     def value(self, critics: Perceptrons, features: Tensor, actions: Tensor) -> Tensor:
         """The ensemble's verdict. Gradients reach the actions only."""
         values: Tensor = critics(torch.cat([features, actions], 1), self.dtype, frozen=True)[..., 0]
@@ -102,7 +107,8 @@ class ActorCritic(nn.Module, ABC):
     def update(self, batch: Batch) -> None:
         """One gradient step, on a batch of the same size as the last. A GPU is not waited for."""
         self.updates += 1
-        with_actor = self.updates % self.settings.actor_every == 0
+        settings = self.settings
+        with_actor = self.updates > settings.actor_after and not self.updates % settings.actor_every
         if with_actor not in self._steps:
             step = partial(self._learn, with_actor=with_actor)
             self._steps[with_actor] = repeated(step, self.device, recordable=self._recordable)

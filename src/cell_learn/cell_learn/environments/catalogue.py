@@ -42,6 +42,10 @@ gymnasium.register(
 gymnasium.register(
     "cell/WireLoop-v0", "cell_learn.environments.wire_loop.game:WireLoop", max_episode_steps=300
 )
+for _name in ("Assembly", "Disassembly"):
+    gymnasium.register(
+        f"cell/{_name}-v0", f"cell_learn.assembly.environments:{_name}", max_episode_steps=120
+    )
 
 
 class PandaHooks(gymnasium.Wrapper[Any, Any, Any, Any]):

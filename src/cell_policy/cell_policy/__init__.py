@@ -1,0 +1,1 @@
+"""Runs exported policies on the arm, with no training library."""

@@ -1,0 +1,86 @@
+"""Inserting a held part by its slot's policy, and backing it out again."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.config import CellConfig
+from cell_core.errors import Code, Failure
+from cell_core.poses import invert
+from cell_core.protocols import Streamer
+from cell_core.slots import slots_of
+from cell_core.streams import Headway, PolicyRun, Segment, Source, Stream
+from cell_geometry.assembly.insertion import Insertion, load_insertion
+from cell_geometry.kinematics import Kinematics
+
+SPEED, TURN_SPEED = 0.015, 0.3
+"""m/s and rad/s. The arm runs on for about 0.3 mm before it has noticed a contact and stopped."""
+LEAD = 1.0
+"""Seconds of motion in a segment, and left when the next is sent. Without it, the arm stops."""
+
+
+class Inserter:
+    """Implements `Policies`.
+
+    The policy reads nothing but the part's pose, and the arm goes where it is told. So all its
+    steps are taken, and checked against the meshes, before the arm makes the first.
+    """
+
+    def __init__(self, config: CellConfig, arm: Streamer) -> None:
+        self._arm, self._kinematics = arm, Kinematics(config)
+        self._slots = {name: slot for name, slot in slots_of(config).items() if slot.policy}
+        self._insertions = {name: load_insertion(slot.policy) for name, slot in self._slots.items()}
+
+    def run(self, run: PolicyRun) -> None:
+        if not (slot := self._slots.get(run.slot)):
+            known = ", ".join(self._slots)
+            reason = f"The slot '{run.slot}' has no policy. Choose from {known}."
+            raise Failure(Code.UNKNOWN_TARGET, reason)
+        if not np.isfinite(run.seated).all():
+            raise Failure(Code.BAD_REQUEST, "The tool's seated pose is not a pose.")
+        insertion, part_from_tool = self._insertions[run.slot], invert(slot.frame) @ run.seated
+
+        def measured() -> Floats:
+            tool = self._kinematics.tool_pose(self._arm.joints())
+            return insertion.offset(invert(slot.frame) @ tool @ invert(part_from_tool))
+
+        way = _way(insertion, measured(), run)
+        source = _feed(slot.frame @ insertion.poses(way[1:]) @ part_from_tool, way)
+        # On the way out the force may only fall, so a light touch is no reason to stop there.
+        stream = Stream(SPEED, TURN_SPEED, run.seen, run.held, (slot.target,), not run.backwards)
+        if self._arm.stream(stream, source) and not insertion.task.is_seated(offset := measured()):
+            raise Failure(
+                Code.NOT_SEATED,
+                f"It met something {np.linalg.norm(offset[:3]) * 1000:.1f} mm from its seat. "
+                "Check the fixture, and that it is in its place.",
+            )
+
+
+def _feed(tools: Floats, way: Floats) -> Source:
+    """`tools` are the poses for all of the way's offsets but the first."""
+    pieces = np.cumsum(np.linalg.norm(np.diff(way[:, :3], axis=0), axis=1)) // (SPEED * LEAD)
+    waiting = deque(
+        Segment(number, tools[pieces == piece], last=bool(piece == pieces[-1]))
+        for number, piece in enumerate(np.unique(pieces).tolist())
+    )
+
+    def source(headway: Headway) -> Sequence[Segment]:
+        due = waiting and headway.segments == waiting[0].number and headway.seconds_left < LEAD
+        return [waiting.popleft()] if due else []
+
+    return source
+
+
+def _way(insertion: Insertion, start: Floats, run: PolicyRun) -> Floats:
+    task = insertion.task
+    if task.is_near(start) and task.pair.is_clear(start):
+        found = insertion.way_back(start) if run.backwards else insertion.way_in(start)
+        if found is not None:
+            return found
+    raise Failure(
+        Code.BLOCKED,
+        f"The policy of '{run.slot}' has no free way from where the part is, "
+        f"{np.linalg.norm(start[:3]) * 1000:.0f} mm from its seat. Nothing has moved.",
+    )
