@@ -5,15 +5,19 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 from std_srvs.srv import Trigger
 
+from cell.bench.judge import seating
 from cell_core.errors import Code
-from cell_interfaces.msg import Audit, State
+from cell_core.slots import slots_of
+from cell_interfaces.msg import Audit, Segment, State
 from cell_interfaces.srv import Grasp, InjectFault
 from cell_ros import qos, topics
 from cell_ros.calls import Service, wait_until
 from cell_ros.latest import Latest
 from cell_ros.lives import restarts, watch_started
+from cell_sim.truth import read_truth
 
 PATIENCE = 120
 
@@ -97,3 +101,38 @@ def test_the_stop_benchmark_sees_the_arm_brake_under_load():
 def test_no_unknown_object_is_approached():
     figures = bench("strangers", "--scenes", "5", "--seed", "1000")
     assert (figures["grasped"], sum(figures["answers"].values())) == (0, 5)
+
+
+@pytest.mark.cell(config="assembly", seed=1_000_000)
+def test_an_insertion_outlives_its_policy_node(simulated_cell):
+    client, bringup, state, audit = (
+        simulated_cell.client,
+        simulated_cell.bringup,
+        Latest(),
+        Latest(),
+    )
+    client.create_subscription(State, topics.STATE, state.keep, qos.LATCHED)
+    client.create_subscription(Audit, topics.AUDIT, audit.keep, qos.LATCHED)
+    grasp, started = Service(client, Grasp, topics.GRASP), watch_started(client)
+    sent = Latest()
+    client.create_subscription(Segment, topics.SEGMENTS, sent.keep, qos.SEGMENTS)
+
+    def ask():
+        return grasp.call(Grasp.Request(part="cleat"), PATIENCE)
+
+    with ThreadPoolExecutor(1) as thread:
+        asked = thread.submit(ask)
+        wait_until(lambda: sent.message, PATIENCE, "No segment was sent.")
+        kill("policy")
+    assert asked.result().code == Code.INTERRUPTED
+    wait_until(lambda: restarts(started, "policy"), PATIENCE, "It did not come back.")
+    wait_until(lambda: read_truth(bringup.truth).at_rest, PATIENCE, "The arm did not stop.")
+    assert (state.message.holding, state.message.fault_code) == ("cleat", 0)
+
+    assert (answer := ask()).success, answer.message
+    wait_until(lambda: read_truth(bringup.truth).at_rest, PATIENCE, "Never at rest.")
+    truth = read_truth(bringup.truth)
+    (cleat,) = (each for each in truth.parts if each.name == "cleat")
+    assert seating(bringup.bundle.parts["cleat"], cleat, slots_of(bringup.cell)["hook/1"], 0)[1]
+    assert not truth.collisions
+    assert audit.message.unsafe == 0

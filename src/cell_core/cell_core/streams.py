@@ -36,7 +36,7 @@ class Headway:
     segments: int = 0
     """That motion has taken."""
     seconds_left: float = 0.0
-    """Until the command would reach the last pose, at the cell's full speed."""
+    """Until the arm must begin to brake for the last pose, at the cell's full speed."""
 
 
 Source = Callable[[Headway], Sequence[Segment]]

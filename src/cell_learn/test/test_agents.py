@@ -172,3 +172,14 @@ def test_divergence_is_named(layout, batch):
     agent.update(replace(batch, rewards=batch.rewards * np.nan))
     with pytest.raises(Diverged, match="is nan after 3 updates"):
         agent.check(50)
+
+
+def test_an_adopted_actor_waits_for_its_critic(layout, batch):
+    agent = agent_for(layout, algorithm="td3", actor_after=2)
+    other = copy.deepcopy(agent.actor)
+    torch.nn.init.constant_(other.head.bias0, 0.3)
+    agent.adopt(other)
+    assert all(map(torch.equal, agent.target_head.parameters(), other.head.parameters()))
+    for unchanged in (True, True, False):
+        agent.update(batch)
+        assert torch.equal(agent.actor.head.bias0, other.head.bias0) == unchanged

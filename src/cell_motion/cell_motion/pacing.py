@@ -40,8 +40,10 @@ class Paced:
         return cls(limits, posture[None], np.zeros(1), np.zeros(1), np.zeros(1))
 
     @property
-    def duration(self) -> float:
-        return (len(self.progress) - 1) * PERIOD
+    def braking_time(self) -> float:
+        """When it begins to slow down for the end of the path."""
+        not_slowing = np.flatnonzero(np.diff(self.rates, prepend=0) >= 0)
+        return float(not_slowing[-1] * PERIOD)
 
     def extended(self, postures: Floats, seconds: Floats) -> "Paced":
         """With further postures, each at least `seconds` after the last. They are not timed yet."""

@@ -58,7 +58,7 @@ class Course:
             self._sent = self._known = self._offer[1]
         self._offer = None
         if self._known is self._sent:
-            self._take(Headway(self._taken, max(0.0, self._sent.duration - phase)))
+            self._take(Headway(self._taken, max(0.0, self._sent.braking_time - phase)))
         if self._known is self._sent:
             return None
         period = math.ceil(phase / PERIOD)

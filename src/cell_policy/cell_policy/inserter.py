@@ -18,7 +18,7 @@ from cell_geometry.kinematics import Kinematics
 SPEED, TURN_SPEED = 0.015, 0.3
 """m/s and rad/s. The arm runs on for about 0.3 mm before it has noticed a contact and stopped."""
 LEAD = 1.0
-"""Seconds of motion in a segment, and left when the next is sent. Without it, the arm stops."""
+"""Seconds of motion in a segment, and before braking when the next is sent."""
 
 
 class Inserter:

@@ -39,7 +39,7 @@ class Assembly(gymnasium.Env[Floats, Floats]):
     ) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=seed)
         self.offset = self._first_offset()
-        return observed(self.offset), {"offset": self.offset}
+        return observed(self.offset), {"offset": self.offset.copy()}
 
     def step(self, action: Floats) -> Outcome:
         self.offset, ending = advance(self.task, self.offset, action)
@@ -50,7 +50,7 @@ class Assembly(gymnasium.Env[Floats, Floats]):
 
     def _outcome(self, *, failed: bool, arrived: bool) -> Outcome:
         earned = reward(math.dist(self._goal, self.offset), failed=failed, arrived=arrived)
-        info = {"is_success": arrived, "offset": self.offset}
+        info = {"is_success": arrived, "offset": self.offset.copy()}
         return observed(self.offset), earned, failed or arrived, False, info
 
 

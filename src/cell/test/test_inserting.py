@@ -1,0 +1,116 @@
+"""Learned insertions in the whole cell, in one process."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cell.bench.judge import seating
+from cell.in_process import SimulatedCell
+from cell.resources import config_path
+from cell_core.config import Pose, load_config
+from cell_core.errors import Code, Failure, UserError
+from cell_core.poses import planar
+from cell_core.slots import slots_of
+from cell_core.streams import PolicyRun
+from cell_geometry.suitability import check_trays
+from cell_sim.scenes import make_scene
+
+CELL = load_config(config_path("assembly"))
+HOOK = slots_of(CELL)["hook/1"]
+
+
+def with_hook(config=CELL, **changes):
+    return config.model_copy(
+        update={"targets": {"hook": CELL.targets["hook"].model_copy(update=changes)}}
+    )
+
+
+@pytest.fixture
+def make_cell(bundle):
+    cells = []
+
+    def make(config=CELL, actual=None):
+        cell = SimulatedCell(config, bundle, "high-precision", actual=actual)
+        scene = make_scene(config, [bundle.parts["cleat"]], 1_000_000)
+        cell.world.load(replace(scene, distractors=()))
+        cells.append(cell)
+        return cell
+
+    yield make
+    for cell in cells:
+        cell.world.close()
+
+
+def refusal(action, *arguments):
+    with pytest.raises(Failure) as caught:
+        action(*arguments)
+    return caught.value
+
+
+def part_height(cell):
+    return cell.world.truth()[0].world_from_mesh[2, 3]
+
+
+def stop_under_the_hook(cell):
+    """Once the part is within 3 mm of its seat, where no straight pull frees it."""
+    seat = (HOOK.frame @ planar(*cell.world.parts["cleat"].centre, 0))[:3, 3]
+
+    def watch():
+        if np.linalg.norm(cell.world.truth()[0].world_from_mesh[:3, 3] - seat) < 0.003:
+            cell.world.watchers.remove(watch)
+            cell.motion.stop()
+
+    cell.world.watchers.append(watch)
+    assert refusal(cell.picker.grasp, "cleat").code == Code.STOPPED
+    cell.motion.reset()
+
+
+def test_after_a_stop_the_part_is_backed_out_and_then_inserted(make_cell, bundle):
+    cell = make_cell()
+    stop_under_the_hook(cell)
+    assert refusal(cell.picker.retreat, 0.02, True).code == Code.HOLDING
+    cell.picker.home()
+    assert part_height(cell) > 0.1
+    assert cell.picker.grasp("cleat").slot.name == "hook/1"
+    cell.world.advance(0.3)
+    assert seating(bundle.parts["cleat"], cell.world.truth()[0], HOOK, 0)[1]
+    assert not cell.world.collisions
+
+
+def test_a_fixture_out_of_place_stops_the_arm_by_force_and_the_part_is_put_back(make_cell):
+    once = CELL.model_copy(update={"grasping": CELL.grasping.model_copy(update={"tries": 1})})
+    cell = make_cell(once, actual=with_hook(pose=Pose(xyz=(0.45, 0.2, 0.016))))
+    forces = []
+    cell.world.followers.append(lambda: forces.append(np.linalg.norm(cell.world._contact_force())))
+    failure = refusal(cell.picker.grasp, "cleat")
+    assert failure.code == Code.NOT_SEATED
+    assert "mm from its seat" in failure.message
+    assert CELL.grasping.seating_force < max(forces) < CELL.arm.max_force
+    assert part_height(cell) < 0.01
+    assert cell.motion.fault is None
+    assert not cell.picker.targets.occupants
+
+
+def test_a_policy_does_not_start_from_far_away(make_cell):
+    cell = make_cell()
+    before = cell.motion.joints()
+    assert refusal(cell.policies.run, PolicyRun("hook/1", HOOK.frame)).code == Code.BLOCKED
+    assert refusal(cell.policies.run, PolicyRun("a", HOOK.frame)).code == Code.UNKNOWN_TARGET
+    assert (cell.motion.joints() == before).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"policy": slots_of(CELL)["lip/1"].policy}, "would drive 'cleat' into the fixture"),
+        ({"first": Pose(xyz=(0.002, 0, 0))}, "would drive 'cleat' into the fixture"),
+        ({"first": Pose(xyz=(0, 0, 0.03))}, "would hang in the air"),
+        ({"policy": "/nowhere"}, "holds no insertion"),
+        ({"policy": ""}, "would reach into the tray"),
+    ],
+)
+def test_a_policy_that_does_not_fit_the_cell_is_refused_at_the_start(bundle, change, words):
+    (pattern,) = CELL.targets["hook"].slots
+    with pytest.raises(UserError, match=words):
+        check_trays(with_hook(slots=(pattern.model_copy(update=change),)), bundle.parts)
