@@ -14,9 +14,11 @@ MARGINS = (0.6, 0.25)
 """Shares of the seat's clearance, tried in turn. The way may be narrower than the seat."""
 BRANCHES = 400
 """For each margin."""
-BRANCH_STRIDES = 12
-AXES_USED = 0.3
-OUTWARDS = 0.6
+BRANCH_STRIDES = 24
+FROM_SEAT = 0.2
+FURTHER_AXES = 0.12
+"""The chance that a branch also moves along each of the other axes."""
+OUTWARDS = 0.7
 """The share of branches that also pull towards the start."""
 NEIGHBOURHOOD = 0.002
 SEAT_SHARE = 0.6
@@ -78,13 +80,16 @@ def way_out(task: Task, rng: np.random.Generator) -> Floats:
 def _grow(task: Task, margin: float, rng: np.random.Generator) -> tuple[list[Floats], list[int]]:
     """The tree's nodes, and the index of each one's parent. The last is the start, if reached."""
     pair, nodes, parents = task.pair, [task.seat], [-1]
+    if pair.passes(task.seat, task.start, KEPT * margin):
+        return [*nodes, task.start], [*parents, 0]
     for _ in range(BRANCHES):
-        index = _lonely(np.array(nodes), rng)
-        # Made parts mostly come out along or about an axis, so a branch keeps to a few.
-        heading = rng.normal(size=6) * (rng.random(6) < AXES_USED)
+        # Made parts mostly come out by a few moves along or about an axis, starting at the seat.
+        index = 0 if rng.random() < FROM_SEAT else _lonely(np.array(nodes), rng)
+        heading = rng.normal(size=6) * (rng.random(6) < FURTHER_AXES)
+        heading[rng.integers(6)] = rng.choice([-2, 2])
         if rng.random() < OUTWARDS:
             heading += (task.start - nodes[index]) / travel(task.start - nodes[index])
-        for _ in range(BRANCH_STRIDES if heading.any() else 0):
+        for _ in range(BRANCH_STRIDES):
             here = nodes[index]
             there = slide(pair, here, heading * STRIDE / travel(heading), margin)
             stalled = travel(there - here) < min(margin, STRIDE / 10)
@@ -93,8 +98,8 @@ def _grow(task: Task, margin: float, rng: np.random.Generator) -> tuple[list[Flo
             nodes.append(there)
             parents.append(index)
             index = len(nodes) - 1
-        if pair.passes(nodes[index], task.start, KEPT * margin):
-            return [*nodes, task.start], [*parents, index]
+            if pair.passes(there, task.start, KEPT * margin):
+                return [*nodes, task.start], [*parents, index]
     return nodes, parents
 
 
