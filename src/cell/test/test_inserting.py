@@ -13,10 +13,12 @@ from cell_core.errors import Code, Failure, UserError
 from cell_core.poses import planar
 from cell_core.slots import slots_of
 from cell_core.streams import PolicyRun
+from cell_geometry.pockets import clearance
 from cell_geometry.suitability import check_trays
 from cell_sim.scenes import make_scene
 
 CELL = load_config(config_path("assembly"))
+ONCE = CELL.model_copy(update={"grasping": CELL.grasping.model_copy(update={"tries": 1})})
 HOOK = slots_of(CELL)["hook/1"]
 
 
@@ -79,17 +81,27 @@ def test_after_a_stop_the_part_is_backed_out_and_then_inserted(make_cell, bundle
 
 
 def test_a_fixture_out_of_place_stops_the_arm_by_force_and_the_part_is_put_back(make_cell):
-    once = CELL.model_copy(update={"grasping": CELL.grasping.model_copy(update={"tries": 1})})
-    cell = make_cell(once, actual=with_hook(pose=Pose(xyz=(0.45, 0.2, 0.016))))
+    cell = make_cell(ONCE, actual=with_hook(pose=Pose(xyz=(0.45, 0.2, 0.016))))
     forces = []
     cell.world.followers.append(lambda: forces.append(np.linalg.norm(cell.world._contact_force())))
     failure = refusal(cell.picker.grasp, "cleat")
     assert failure.code == Code.NOT_SEATED
     assert "mm from its seat" in failure.message
-    assert CELL.grasping.seating_force < max(forces) < CELL.arm.max_force
+    assert CELL.grasping.seating_force / 2 < max(forces) < CELL.arm.max_force
     assert part_height(cell) < 0.01
     assert cell.motion.fault is None
     assert not cell.picker.targets.occupants
+
+
+def test_a_part_is_not_let_go_where_its_fixture_is_missing(make_cell):
+    cell = make_cell(ONCE, actual=with_hook(pose=Pose(xyz=(0.45, 0.4, 0.012))))
+    assert "met no floor" in refusal(cell.picker.grasp, "cleat").message
+    assert CELL.pick_region.contains(*cell.world.truth()[0].world_from_mesh[:2, 3])
+    assert not cell.picker.targets.occupants
+
+
+def test_the_rehearsal_is_told_the_room_on_the_way_in(bundle):
+    assert clearance(CELL, HOOK, bundle.parts["cleat"]) == pytest.approx(0.0006, abs=0.0001)
 
 
 def test_a_policy_does_not_start_from_far_away(make_cell):

@@ -38,7 +38,15 @@ def check_pocket(config: CellConfig, slot: Slot, part: Part) -> None:
 
 
 def clearance(config: CellConfig, slot: Slot, part: Part) -> float:
-    """How far the seated part can slide before it meets a wall, m. Endless with no walls."""
+    """How far the seated part can slide before it meets a wall, m. Endless with no walls.
+
+    With a policy, it is the least room on the way in.
+    """
+    if slot.policy:
+        from cell_geometry.assembly.insertion import load_insertion
+
+        insertion = load_insertion(slot.policy)
+        return min(map(insertion.task.pair.clearance, insertion.nominal_way))
     return _clearance(*_seated(config, slot, part))
 
 

@@ -1,5 +1,6 @@
 """Inserting a held part by its slot's policy, and backing it out again."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -17,6 +18,8 @@ from cell_geometry.kinematics import Kinematics
 
 SPEED, TURN_SPEED = 0.015, 0.3
 """m/s and rad/s. The arm runs on for about 0.3 mm before it has noticed a contact and stopped."""
+OVERRUN = 0.0026
+"""Straight down from the end of the policy's way, feeling for the floor, m."""
 LEAD = 1.0
 """Seconds of motion in a segment, and before braking when the next is sent."""
 
@@ -47,15 +50,20 @@ class Inserter:
             return insertion.offset(invert(slot.frame) @ tool @ invert(part_from_tool))
 
         way = _way(insertion, measured(), run)
+        if not run.backwards:
+            way = np.vstack([way, way[-1] - OVERRUN * np.append(slot.frame[2, :3], np.zeros(3))])
         source = _feed(slot.frame @ insertion.poses(way[1:]) @ part_from_tool, way)
         # On the way out the force may only fall, so a light touch is no reason to stop there.
         stream = Stream(SPEED, TURN_SPEED, run.seen, run.held, (slot.target,), not run.backwards)
-        if self._arm.stream(stream, source) and not insertion.task.is_seated(offset := measured()):
-            raise Failure(
-                Code.NOT_SEATED,
-                f"It met something {np.linalg.norm(offset[:3]) * 1000:.1f} mm from its seat. "
-                "Check the fixture, and that it is in its place.",
-            )
+        touched = self._arm.stream(stream, source)
+        if run.backwards or (touched and insertion.task.is_seated(measured())):
+            return
+        where = f"something {np.linalg.norm(measured()[:3]) * 1000:.1f} mm from its seat"
+        raise Failure(
+            Code.NOT_SEATED,
+            f"It met {where if touched else 'no floor there'}. Check the fixture, and that it is "
+            "in its place.",
+        )
 
 
 def _feed(tools: Floats, way: Floats) -> Source:
@@ -75,6 +83,13 @@ def _feed(tools: Floats, way: Floats) -> Source:
 
 def _way(insertion: Insertion, start: Floats, run: PolicyRun) -> Floats:
     task = insertion.task
+    # Feeling for the floor takes the part to where the meshes overlap.
+    if (
+        run.backwards
+        and math.dist(start, task.seat) < 1.2 * OVERRUN
+        and not task.pair.is_clear(start)
+    ):
+        return np.vstack([start, insertion.nominal_way[::-1]])
     if task.is_near(start) and task.pair.is_clear(start):
         found = insertion.way_back(start) if run.backwards else insertion.way_in(start)
         if found is not None:
