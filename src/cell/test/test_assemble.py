@@ -54,7 +54,7 @@ def test_an_overlap_is_shown_and_leaves_no_folder(files, tmp_path, capsys):
     ("options", "words"),
     [
         (["--fit", "0.1"], "not between 0 and 0.001"),
-        (["--at", "35", "40", "0"], "not between -1 and 1"),
+        (["--at", "35", "40", "0"], "not between -30 and 30"),
         (["--start", "0", "0", "0"], "--start must be"),
         (["--demonstrations", "0"], "nothing to learn from"),
         (["--at", "0.9", "0", "0"], "No surface of block.stl is near"),

@@ -1,20 +1,29 @@
 """Learned insertions in the whole cell, in one process."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import shapely
 
 from cell.bench.judge import seating
 from cell.in_process import SimulatedCell
 from cell.resources import config_path
 from cell_core.config import Pose, load_config
 from cell_core.errors import Code, Failure, UserError
+from cell_core.parts import POINTING_DOWN
 from cell_core.poses import planar
 from cell_core.slots import slots_of
 from cell_core.streams import PolicyRun
+from cell_geometry.kinematics import Kinematics
 from cell_geometry.pockets import clearance
 from cell_geometry.suitability import check_trays
+from cell_grasping.learned_ways import check_neighbours, check_reach
+from cell_grasping.picker import Picker
+from cell_grasping.solids import Solid
+from cell_policy.inserter import Inserter
 from cell_sim.scenes import make_scene
 
 CELL = load_config(config_path("assembly"))
@@ -78,6 +87,50 @@ def test_after_a_stop_the_part_is_backed_out_and_then_inserted(make_cell, bundle
     cell.world.advance(0.3)
     assert seating(bundle.parts["cleat"], cell.world.truth()[0], HOOK, 0)[1]
     assert not cell.world.collisions
+
+
+def test_a_restarted_node_pulls_no_caught_part_out(make_cell, bundle):
+    cell = make_cell()
+    stop_under_the_hook(cell)
+    restarted = Picker(
+        CELL, bundle, cell, cell.motion, cell.motion, cell.clock, policies=cell.policies
+    )
+    assert refusal(restarted.retreat, 0.03, True).code == Code.HOLDING
+    assert refusal(restarted.home).code == Code.HOLDING
+    restarted.release()
+    restarted.retreat(0.03, True)
+    assert part_height(cell) < 0.02
+
+
+@pytest.mark.parametrize("jogged", [(0, 0.06, 0.02), (0, 0, 0.1)])
+def test_a_part_that_was_jogged_free_is_not_led_back_to_its_fixture(bundle, jogged):
+    seated = HOOK.frame @ POINTING_DOWN
+    posture = Kinematics(CELL).solutions(planar(*jogged, 0) @ seated, np.array(CELL.arm.home))[0]
+    streams = []
+    arm = SimpleNamespace(joints=lambda: posture, stream=lambda *asked: streams.append(asked))
+    Inserter(CELL, arm).run(PolicyRun("hook/1", seated, backwards=True))
+    assert refusal(Inserter(CELL, arm).run, PolicyRun("hook/1", seated)).code == Code.BLOCKED
+    assert not streams
+
+
+@pytest.mark.parametrize(("side", "blocked"), [(1, True), (-1, False)])
+def test_a_neighbour_in_the_way_is_found_before_the_pick(bundle, side, blocked):
+    """The flange comes down 10 mm behind its seat. A neighbour stands 4 mm from that seat."""
+    slot, flange = slots_of(CELL)["lip/1"], bundle.parts["flange"]
+    x, y, z = slot.frame[:3, 3]
+    near, far = x + side * 0.033, x + side * 0.09
+    neighbour = Solid("the other", shapely.box(near, y - 0.03, far, y + 0.03), z, z + 0.012)
+    with pytest.raises(Failure, match="would hit the other") if blocked else nullcontext():
+        check_neighbours(slot, flange, [neighbour], CELL.grasping.margin)
+
+
+def test_a_way_that_leaves_the_workspace_is_found_before_the_pick():
+    narrow = CELL.model_copy(
+        update={"workspace": CELL.workspace.model_copy(update={"x": (0.1, 0.452)})}
+    )
+    place = HOOK.frame @ planar(0, 0, 0.003, 0) @ POINTING_DOWN
+    check_reach(CELL, Kinematics(CELL), HOOK, place)
+    assert refusal(check_reach, narrow, Kinematics(CELL), HOOK, place).code == Code.UNREACHABLE
 
 
 def test_a_fixture_out_of_place_stops_the_arm_by_force_and_the_part_is_put_back(make_cell):

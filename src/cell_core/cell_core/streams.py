@@ -52,5 +52,6 @@ class PolicyRun:
     """The tool's pose once the part is exactly in its seat."""
     seen: tuple[Block, ...] = ()
     held: Block | None = None
+    contacts: tuple[str, ...] = ()
     backwards: bool = False
     """Take it back out to the start."""

@@ -15,9 +15,10 @@ from cell_core.protocols import Arm
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
 from cell_geometry.kinematics import Kinematics
+from cell_grasping.learned_ways import check_neighbours, check_reach, gripper_passes
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
-from cell_grasping.transfer import Gaps, Transfer, Transfers, Way, tool_way
+from cell_grasping.transfer import Gaps, Transfer, Transfers, Way
 
 # Headings tried on a part that is round, or nearly so.
 MAX_TURNS = 12
@@ -71,6 +72,8 @@ class GraspChooser:
         """Each grasp with its pose on the part, and the tool's poses that have room at the slot."""
         pose, tool = self._held_pose(name, resting_pose), self._config.tool
         seat, any_fits = slot.seat(self._parts[name], resting_pose), False
+        if slot.policy:
+            check_neighbours(slot, self._parts[name], others, self._config.grasping.margin)
         for grasp in (*pose.grasps, *self._high_grasps.get((slot.target, name, resting_pose), ())):
             release = grasp.opening
             if slot.is_pocket and not tool.opens_fully:
@@ -85,7 +88,10 @@ class GraspChooser:
                         for place in places
                         if self.room.at_tray(slot.target, place, (grasp.width, release))
                         and self.room.among(place, release, others)
-                        and self._clear_on_the_way(slot, place, grasp.width, others)
+                        and (
+                            not slot.policy
+                            or gripper_passes(self.room, slot, place, grasp.width, others)
+                        )
                     ]
                 if places:
                     any_fits = True
@@ -106,6 +112,8 @@ class GraspChooser:
             transfer = self.transfers.make(self._parts[name], found, way, others)
             try:
                 self._arm.check(transfer.moves)
+                if way.slot and way.slot.policy:
+                    check_reach(self._config, self.kinematics, way.slot, way.place)
             except Failure as refusal:
                 if refusal.code not in (Code.UNREACHABLE, Code.BLOCKED):
                     raise
@@ -125,15 +133,6 @@ class GraspChooser:
             else:
                 timed.append((index, start, math.inf))
         return sorted(timed, key=lambda each: each[2])[:TURNS_CHECKED]
-
-    def _clear_on_the_way(
-        self, slot: Slot, place: Floats, gap: float, others: Sequence[Solid]
-    ) -> bool:
-        """A policy knows nothing of the gripper. From the seat outwards, where room is scarce."""
-        return not slot.policy or all(
-            self.room.at_tray(slot.target, tool, (gap,)) and self.room.among(tool, gap, others)
-            for tool in tool_way(slot, place)[::-1]
-        )
 
     def _held_pose(self, name: str, resting_pose: int) -> RestingPose:
         pose = self._parts[name].resting_poses[resting_pose]

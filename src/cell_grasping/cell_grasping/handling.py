@@ -7,11 +7,12 @@ from typing import NoReturn
 
 import numpy as np
 
+from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
 from cell_core.moves import TABLE, Move
 from cell_core.parts import Part
-from cell_core.poses import planar
+from cell_core.poses import planar, transform
 from cell_core.protocols import Arm, Gripper, Policies
 from cell_core.streams import PolicyRun
 from cell_geometry.fixtures import tray_meshes
@@ -94,7 +95,6 @@ class Handler:
         """Whether the part is known to have arrived. One that will not seat is put back."""
         name = transfer.placement.part
         self._announce("turning" if transfer.way.turned else "carrying")
-        self._back_out()
         for move in transfer.lift:
             self._arm.move(move)
         touched = self._arm.move(transfer.carry)
@@ -131,12 +131,16 @@ class Handler:
         self._way_out = None
 
     def still_held(self) -> Transfer | None:
-        """The rest of the transfer that a stop cut short, if its part is between the fingers."""
+        """The rest of the transfer that a stop cut short, if its part is between the fingers.
+
+        One that was being inserted is first backed out.
+        """
         if self._known_empty:
             return None
         transfer = self.carrying
         gap = self._feel()
         if transfer and self._holds(transfer, gap):
+            self._back_out()
             hanging = max(
                 transfer.way.pick[2, 3] - transfer.placement.world_from_rest[2, 3],
                 transfer.way.place[2, 3] - transfer.seated.bottom,
@@ -162,7 +166,6 @@ class Handler:
         self._arm.joints()  # Fails while a fault is latched.
         home, held = np.array(self._config.arm.home), self.still_held()
         self._announce("withdrawing")
-        self._back_out()
         move = replace(held.carry, approach=0, probe=0) if held else self._leaving()
         self._arm.move(replace(move, goal=home, pace=BY_HAND))
         self._way_out = None
@@ -174,11 +177,11 @@ class Handler:
                 Code.BAD_REQUEST, f"The distance is {distance:g} m; use 0.001 to {MAX_RETREAT:g} m."
             )
         tool = self._kinematics.tool_pose(self._arm.joints())
-        if self._inserting:
+        if self._may_be_caught(tool[:3, 3]):
             raise Failure(
                 Code.HOLDING,
-                "The part may be caught in its fixture. Call home, which backs it out the way "
-                f"that it came, or {TAKE_IT_OUT}.",
+                "A part may be caught in its fixture. Call home, which backs it out the way that "
+                f"it came. If that is refused, {TAKE_IT_OUT}.",
             )
         if tool[2, 2] > 0:
             raise Failure(Code.UNSAFE, "The tool points up, so this would lower it. Jog the arm.")
@@ -255,8 +258,20 @@ class Handler:
             return f"It met something {height * 1000:.1f} mm above the floor. Check the pocket."
         return ""
 
+    def _may_be_caught(self, tips: Floats) -> bool:
+        if self.carrying or self._known_empty:
+            return self._inserting is not None
+        # A restarted node does not know what the fingers were doing, so it goes by where they are.
+        return any(
+            slot.policy
+            and (part := self._parts.get(slot.part))
+            and math.dist(tips, transform(slot.frame, np.array(part.centre))) < part.mesh.length
+            for slot in self._targets.slots.values()
+        )
+
     def _back_out(self) -> None:
         if self._inserting:
+            self._announce("withdrawing")
             self._run(replace(self._inserting, backwards=True))
             self._inserting = None
 

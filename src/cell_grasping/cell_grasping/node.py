@@ -93,6 +93,8 @@ class GraspingNode(CellNode, Watcher):
     def before_ready(self) -> None:
         wait_until(self._motion.ready, START_TIMEOUT, "The motion node did not start.")
         self._perception.service.wait_for_server(START_TIMEOUT)
+        if self._policies:
+            self._policies.action.wait_for_server(START_TIMEOUT)
         self._notice_held_part()
 
     def before_exit(self) -> None:

@@ -15,8 +15,8 @@ from cell_ros.streams import to_policy_run
 class RemotePolicies:
     def __init__(self, node: CellNode, cancelled: threading.Event) -> None:
         self._cancelled = cancelled
-        self._action = Action(node, RunPolicy, topics.RUN_POLICY)
-        self._action.when_lost = Code.INTERRUPTED
+        self.action = Action(node, RunPolicy, topics.RUN_POLICY)
+        self.action.when_lost = Code.INTERRUPTED
 
     def run(self, run: PolicyRun) -> None:
-        carry_out(self._action, to_policy_run(run), self._cancelled)
+        carry_out(self.action, to_policy_run(run), self._cancelled)

@@ -14,6 +14,7 @@ from cell_core.poses import invert, planar, transform, yaw_of
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
 from cell_core.streams import PolicyRun
+from cell_grasping.learned_ways import tool_way
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
 
@@ -148,7 +149,9 @@ class Transfers:
         insert = None
         if slot and slot.policy:
             carry = replace(carry, goal=tool_way(slot, place)[0], approach=0)
-            insert = PolicyRun(slot.name, place, seen, carry.held)
+            # The way was checked against the others' outlines, which are finer than their boxes.
+            contacts = (TABLE, target, *(other.name for other in others))
+            insert = PolicyRun(slot.name, place, seen, carry.held, contacts)
         leave = Move(
             self._view,
             retreat=rise(place, seated, max(rim, seated.top), lowest),
@@ -178,16 +181,6 @@ class Transfers:
         """
         swept = shapely.union(self._room.fingers(tool, gap), part.rectangle)
         return tuple(o.name for o in others if o.rectangle.distance(swept) < 2 * self._margin)
-
-
-def tool_way(slot: Slot, place: Floats) -> Floats:
-    """The tool's poses as a slot's policy takes a part in, given the one with the part seated."""
-    # It takes long to import, and a cell with no policy does without it.
-    from cell_geometry.assembly.insertion import load_insertion
-
-    insertion = load_insertion(slot.policy)
-    poses = insertion.poses(insertion.nominal_way)
-    return np.asarray(slot.frame @ poses @ invert(slot.frame) @ place)
 
 
 def _held(tool: Floats, part: Solid) -> Block:

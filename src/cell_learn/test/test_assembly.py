@@ -186,3 +186,17 @@ def test_too_many_faces_are_refused(job, monkeypatch):
     monkeypatch.setattr(preparation, "MAX_FACES", 20)
     with pytest.raises(UserError, match="faces near the part, and the limit is 20"):
         prepare(job(ELBOW))
+
+
+def test_a_fixture_may_be_a_whole_shell(job, elbow):
+    shell = job(
+        ELBOW,
+        lambda fixture: (fixture + box((90, 0, 0), (4000, 9, 9))).translate((2000, 0, 0)),
+        pose=Pose(xyz=(2, 0, 0)),
+    )
+    assert prepare(shell).seat == pytest.approx(elbow[0].seat, abs=1e-5)
+
+
+def test_a_fit_that_would_leave_no_wall_is_refused(job):
+    with pytest.raises(UserError, match=r"has walls of 10\.00 mm"):
+        prepare(job(ELBOW, fit=0.0051))

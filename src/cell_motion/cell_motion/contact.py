@@ -4,6 +4,8 @@ A force sensor drifts by more than the limit is worth, so each move measures fro
 its start. What the tool's and the part's own mass can explain does not count.
 """
 
+import math
+
 import numpy as np
 
 from cell_core.arrays import Floats
@@ -32,7 +34,7 @@ class ContactGuard:
         self._tool, self._limit = layout.config.tool, layout.config.arm.max_force
         self._zero: Floats = np.zeros(3)
         self._allowed, self._part_mass = self._limit, 0.0
-        self._pressed = False
+        self._pressed, self._at_first = False, 0.0
 
     def begin(self, held: Block | None) -> None:
         """With the arm at rest."""
@@ -44,6 +46,7 @@ class ContactGuard:
         # After a contact the old zero stays: the arm may back away, but not push as hard again.
         if not self._pressed:
             self._zero = reading
+        self._at_first = float(np.linalg.norm(reading - self._zero))
         self._allowed = max(self._limit, self._contact(reading) + MARGIN * self._limit)
 
     def check(self, tracker: Tracker, stamp: float) -> None:
@@ -61,9 +64,9 @@ class ContactGuard:
             )
 
     def feels(self, force: float) -> bool:
-        """Whether the reading has changed by this much since `begin`. For slow moves only."""
+        """Whether the reading has grown by this much since `begin`. For slow moves only."""
         reading = self._read()
-        return reading is not None and bool(np.linalg.norm(reading - self._zero) > force)
+        return reading is not None and math.dist(reading, self._zero) > self._at_first + force
 
     def broke_off(self) -> None:
         """The robot may have noticed a contact first, so any fault can leave the tool pressed."""

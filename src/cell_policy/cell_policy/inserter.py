@@ -1,6 +1,5 @@
 """Inserting a held part by its slot's policy, and backing it out again."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -14,6 +13,7 @@ from cell_core.protocols import Streamer
 from cell_core.slots import slots_of
 from cell_core.streams import Headway, PolicyRun, Segment, Source, Stream
 from cell_geometry.assembly.insertion import Insertion, load_insertion
+from cell_geometry.assembly.task import Task
 from cell_geometry.kinematics import Kinematics
 
 SPEED, TURN_SPEED = 0.015, 0.3
@@ -22,6 +22,7 @@ OVERRUN = 0.0026
 """Straight down from the end of the policy's way, feeling for the floor, m."""
 LEAD = 1.0
 """Seconds of motion in a segment, and before braking when the next is sent."""
+FREE_IT = "Jog it free, or hold it and call release."
 
 
 class Inserter:
@@ -49,13 +50,23 @@ class Inserter:
             tool = self._kinematics.tool_pose(self._arm.joints())
             return insertion.offset(invert(slot.frame) @ tool @ invert(part_from_tool))
 
-        way = _way(insertion, measured(), run)
+        start, up = measured(), np.append(slot.frame[2, :3], np.zeros(3))
+        if (
+            run.backwards
+            and not insertion.is_under_way(start)
+            and _is_out(insertion.task, start, up)
+        ):
+            return
+        way = _way(insertion, start, run)
         if not run.backwards:
-            way = np.vstack([way, way[-1] - OVERRUN * np.append(slot.frame[2, :3], np.zeros(3))])
+            way = np.vstack([way, way[-1] - OVERRUN * up])
         source = _feed(slot.frame @ insertion.poses(way[1:]) @ part_from_tool, way)
-        # On the way out the force may only fall, so a light touch is no reason to stop there.
-        stream = Stream(SPEED, TURN_SPEED, run.seen, run.held, (slot.target,), not run.backwards)
+        stream = Stream(SPEED, TURN_SPEED, run.seen, run.held, run.contacts, probing=True)
         touched = self._arm.stream(stream, source)
+        if run.backwards and touched:
+            raise Failure(
+                Code.BLOCKED, f"The part sticks on its way out of '{run.slot}'. {FREE_IT}"
+            )
         if run.backwards or (touched and insertion.task.is_seated(measured())):
             return
         where = f"something {np.linalg.norm(measured()[:3]) * 1000:.1f} mm from its seat"
@@ -81,21 +92,21 @@ def _feed(tools: Floats, way: Floats) -> Source:
     return source
 
 
+def _is_out(task: Task, offset: Floats, up: Floats) -> bool:
+    """Whether someone has jogged the part to where it can simply be lifted."""
+    lifted = offset + np.linalg.norm(task.start) * up
+    return not task.is_near(offset) or (
+        task.pair.is_clear(offset) and task.pair.passes(offset, lifted)
+    )
+
+
 def _way(insertion: Insertion, start: Floats, run: PolicyRun) -> Floats:
-    task = insertion.task
-    # Feeling for the floor takes the part to where the meshes overlap.
-    if (
-        run.backwards
-        and math.dist(start, task.seat) < 1.2 * OVERRUN
-        and not task.pair.is_clear(start)
-    ):
-        return np.vstack([start, insertion.nominal_way[::-1]])
-    if task.is_near(start) and task.pair.is_clear(start):
+    if insertion.is_under_way(start):
         found = insertion.way_back(start) if run.backwards else insertion.way_in(start)
         if found is not None:
             return found
     raise Failure(
         Code.BLOCKED,
         f"The policy of '{run.slot}' has no free way from where the part is, "
-        f"{np.linalg.norm(start[:3]) * 1000:.0f} mm from its seat. Nothing has moved.",
+        f"{np.linalg.norm(start[:3]) * 1000:.0f} mm from its seat. {FREE_IT}",
     )

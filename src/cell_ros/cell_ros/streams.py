@@ -42,9 +42,12 @@ def to_policy_run(run: PolicyRun) -> RunPolicy.Goal:
         backwards=run.backwards,
         seen=to_blocks(*run.seen),
         held=to_blocks(run.held),
+        contacts=list(run.contacts),
     )
 
 
 def from_policy_run(goal: RunPolicy.Goal) -> PolicyRun:
     seen, held = from_blocks(goal.seen), from_held(goal.held)
-    return PolicyRun(goal.slot, from_pose(goal.seated), seen, held, goal.backwards)
+    return PolicyRun(
+        goal.slot, from_pose(goal.seated), seen, held, tuple(goal.contacts), goal.backwards
+    )

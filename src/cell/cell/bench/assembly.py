@@ -85,9 +85,12 @@ def _methods(job: Job, folder: Path, seed: int) -> Iterator[tuple[str, Lesson, M
     task = prepare(job)
     for method in (Method("agent", seed=seed), Method("planner", seed=seed)):
         lesson = course.demonstrate(task, folder, method, progress)
-        for count in COUNTS if lesson.demonstrations else ():
+        if not lesson.demonstrations:
+            progress("The agent never got the part out, so it has no rows.")
+            continue
+        for count in COUNTS:
             yield f"{method.teacher}, {count}", lesson, replace(method, demonstrations=count)
-        if method.teacher == "agent" and lesson.demonstrations:
+        if method.teacher == "agent":
             tuned = replace(method, demonstrations=COUNTS[1], practice_steps=FINE_TUNING_STEPS)
             yield f"agent, {COUNTS[1]}, fine-tuned", lesson, tuned
     yield "direct", lesson, Method(demonstrations=0, practice_steps=DIRECT_STEPS, seed=seed)

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument("--units", choices=METRES_PER_UNIT, help="of a file that declares none")
     for option, most, default, names, meaning in (
-        ("--at", 1, (0, 0, 0), "XYZ", "the assembled part's origin in the fixture's frame, m"),
+        ("--at", 30, (0, 0, 0), "XYZ", "the assembled part's origin in the fixture's frame, m"),
         ("--rpy", math.tau, (0, 0, 0), "RPY", "its roll, pitch and yaw there, rad"),
         ("--start", FURTHEST, (0, 0, 0.05), "XYZ", "from there to where it starts, m"),
     ):

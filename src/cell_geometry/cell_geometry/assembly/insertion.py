@@ -1,6 +1,7 @@
 """Running an insertion policy against the meshes that it was trained on."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ from cell_core.errors import UserError
 from cell_core.policies import Policy
 from cell_core.poses import invert, planar
 from cell_geometry.assembly.task import MAX_STEPS, OBSERVATIONS, STEP, Task, observed, read_task
+
+ASTRAY = 0.004
+"""From the nearest offset of a way, m. Its steps are up to 4 mm long."""
 
 Ending = Literal["seated", "collision", "strayed", "timeout"]
 Act = Callable[[Floats], Floats]
@@ -70,21 +74,26 @@ class Insertion:
         """The policy's offsets, and then the last fraction of a millimetre to the seat."""
         task = self.task
         found = attempt(task, self.act, start)
-        if found.ending != "seated":
+        if found.ending != "seated" or not task.pair.is_clear(start):
             return None
         if task.pair.passes(found.offsets[-1], task.seat):
             return np.vstack([found.offsets, task.seat])
         return found.offsets
 
+    def is_under_way(self, offset: Floats) -> bool:
+        """Whether it is near the nominal way in, the only one that a gripper is checked along."""
+        return bool(np.linalg.norm(self.nominal_way - offset, axis=1).min() < ASTRAY)
+
     def way_back(self, start: Floats) -> Floats | None:
-        """From near the nominal way in, along it to its start."""
-        way = self.nominal_way
+        """From an offset that is under way, along the nominal way to its start."""
+        way, pair = self.nominal_way, self.task.pair
         nearest = int(np.linalg.norm(way - start, axis=1).argmin())
+        if not pair.is_clear(start):
+            # Feeling for the floor takes a seated part to where the meshes overlap.
+            return np.vstack([start, way[::-1]]) if math.dist(start, way[-1]) < ASTRAY else None
         # Going on to the nearest could push the part into whatever has stopped it.
         joins = max(nearest - 1, 0)
-        if not self.task.pair.passes(start, way[joins]):
-            return None
-        return np.vstack([start, way[joins::-1]])
+        return np.vstack([start, way[joins::-1]]) if pair.passes(start, way[joins]) else None
 
     @functools.cached_property
     def nominal_way(self) -> Floats:

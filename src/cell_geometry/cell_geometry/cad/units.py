@@ -25,7 +25,12 @@ class Scale:
 
 
 def choose_scale(
-    name: str, extents: Floats, declared: float | None, stated: str | None, option: str = "--units"
+    name: str,
+    extents: Floats,
+    declared: float | None,
+    stated: str | None,
+    option: str = "--units",
+    possible: tuple[float, float] = POSSIBLE,
 ) -> Scale:
     """The file's own unit, else the user's, else the only plausible one.
 
@@ -37,7 +42,7 @@ def choose_scale(
     preamble = "The file declares no unit"
     if declared is not None:
         preamble = f"The file declares {_unit_name(declared)}"
-        if _within(POSSIBLE, extents * declared):
+        if _within(possible, extents * declared):
             overruled = stated is not None and stated != _unit_name(declared)
             unused = f", so {option} {stated} does not apply to it" if overruled else ""
             return Scale(declared, f"{preamble}{unused}.")
@@ -45,11 +50,11 @@ def choose_scale(
 
     if stated is not None:
         size = extents * METRES_PER_UNIT[stated]
-        if _within(POSSIBLE, size):
+        if _within(possible, size):
             return Scale(METRES_PER_UNIT[stated], f"{preamble}; read as {stated}, as asked.")
         problem = (
             f"With {option} {stated} it measures {format_size(size)}, but a part's longest side "
-            f"must be {POSSIBLE[0] * 1000:g} to {POSSIBLE[1] * 1000:g} mm"
+            f"must be {possible[0] * 1000:g} to {possible[1] * 1000:g} mm"
         )
     else:
         fits = [

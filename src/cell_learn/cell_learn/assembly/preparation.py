@@ -16,11 +16,14 @@ from cell_geometry.assembly.task import ROOM, Task
 from cell_geometry.cad.loading import read_cad
 from cell_geometry.cad.simplify import welded
 from cell_geometry.cad.solid import wind_outwards
-from cell_geometry.cad.units import choose_scale
+from cell_geometry.cad.surface import LIFT, cast, sample
+from cell_geometry.cad.units import POSSIBLE, choose_scale
 from cell_learn.assembly.planner import WIDE, Unfit, find_seat
 
 MAX_FACES = 50_000
 """Of the part, and of the fixture near it. Simplifying either would alter the gap."""
+FIXTURE_SIZES = (POSSIBLE[0], 30.0)
+"""Its longest side, m. It may be a whole shell, of which only the vicinity is kept."""
 LOOSEST = 0.005
 """A part further than this from its fixture is not in it, m."""
 TIGHTEST = 0.00003
@@ -42,7 +45,9 @@ class Job:
 
     def meshes(self) -> tuple[trimesh.Trimesh, trimesh.Trimesh]:
         """The part's and the fixture's, whole, in metres and in their own frames."""
-        return _read(self.part, self.units), _read(self.fixture, self.units)
+        return _read(self.part, self.units, POSSIBLE), _read(
+            self.fixture, self.units, FIXTURE_SIZES
+        )
 
 
 def prepare(job: Job) -> Task:
@@ -50,6 +55,11 @@ def prepare(job: Job) -> Task:
     part, fixture = job.meshes()
     _check_size(job.part, "", len(part.faces))
     wind_outwards(part)
+    if job.fit >= (thickness := _thickness(part)) / 2:
+        raise UserError(
+            f"{job.part} has walls of {thickness * 1000:.2f} mm, so a fit of {job.fit * 1000:g} mm "
+            "on each side would leave nothing of them. Give a smaller --fit, which is in metres."
+        )
     x, y, z = centre = part.bounds.mean(axis=0)
     task_from_fixture = invert(job.pose.matrix @ planar(x, y, z, 0))
     centred = Mesh(np.array(part.vertices) - centre, np.array(part.faces))
@@ -67,7 +77,7 @@ def prepare(job: Job) -> Task:
     if pair.clearance(task.seat) < TIGHTEST:
         raise Unfit(
             "The meshes leave the part no room in its fixture. State how much the real parts have "
-            "on each side, as in --fit 0.0001.",
+            f"on each side, as in --fit {job.fit + 0.0001:.5f}.",
             pair,
         )
     if not pair.is_clear(start, WIDE) or _is_inside(fixture, start[:3] + centred.vertices[0]):
@@ -79,13 +89,20 @@ def prepare(job: Job) -> Task:
     return task
 
 
-def _read(path: Path, units: str | None) -> trimesh.Trimesh:
+def _read(path: Path, units: str | None, sizes: tuple[float, float]) -> trimesh.Trimesh:
     cad = read_cad(path)
-    scale = choose_scale(str(path), cad.mesh.extents, cad.declared_unit, units)
+    scale = choose_scale(str(path), cad.mesh.extents, cad.declared_unit, units, possible=sizes)
     mesh = welded(cad.mesh.vertices * scale.metres_per_unit, cad.mesh.faces)
     if not len(mesh.faces):
         raise UserError(f"{path} has no surface with an area. Export it as a solid.")
     return mesh
+
+
+def _thickness(mesh: trimesh.Trimesh) -> float:
+    """What a twentieth of its surface has less than. Every wedge is thin at its tip."""
+    points, normals = sample(mesh, 2000)
+    depths = cast(mesh, points - LIFT * normals, -normals)[0] + LIFT
+    return float(np.quantile(depths, 0.05, method="lower"))
 
 
 def _check_size(path: Path, where: str, faces: int) -> None:
