@@ -9,6 +9,7 @@ from cell_core.parts import Mesh
 from cell_geometry.assembly.insertion import attempt
 from cell_geometry.assembly.pair import FLUSH, Pair, travel
 from cell_geometry.assembly.task import STEP, TASK, Task, read_task
+from cell_geometry.faces import normals_of
 
 UP = np.array([0, 0, 0.05, 0, 0, 0])
 
@@ -80,6 +81,16 @@ def test_a_motion_does_not_jump_a_wall(pair):
 
 def test_a_fit_adds_room_on_every_side():
     loose = Pair(mesh_of(peg()), mesh_of(socket()), fit=0.0002)
+    assert loose.clearance(np.zeros(6)) == pytest.approx(0.0007 + FLUSH)
+
+
+def test_a_mesh_whose_sides_are_not_joined_fits_alike():
+    whole = mesh_of(peg())
+    normals = normals_of(whole.vertices[whole.faces]).round()
+    corners = np.dstack([whole.vertices[whole.faces], np.repeat(normals[:, None], 3, axis=1)])
+    apart, faces = np.unique(corners.reshape(-1, 6), axis=0, return_inverse=True)
+    loose = Pair(Mesh(apart[:, :3], faces.reshape(-1, 3)), mesh_of(socket()), fit=0.0002)
+    assert len(apart) == 24
     assert loose.clearance(np.zeros(6)) == pytest.approx(0.0007 + FLUSH)
 
 

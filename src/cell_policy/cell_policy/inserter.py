@@ -67,9 +67,11 @@ class Inserter:
             raise Failure(
                 Code.BLOCKED, f"The part sticks on its way out of '{run.slot}'. {FREE_IT}"
             )
-        if run.backwards or (touched and insertion.task.is_seated(measured())):
+        end = measured()
+        # The tool goes on a little after the part has met the floor, as the pads give.
+        if run.backwards or (touched and insertion.task.is_seated(end - min(end @ up, 0) * up)):
             return
-        where = f"something {np.linalg.norm(measured()[:3]) * 1000:.1f} mm from its seat"
+        where = f"something {np.linalg.norm(end[:3]) * 1000:.1f} mm from its seat"
         raise Failure(
             Code.NOT_SEATED,
             f"It met {where if touched else 'no floor there'}. Check the fixture, and that it is "

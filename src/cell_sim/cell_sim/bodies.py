@@ -46,7 +46,7 @@ class Group(IntFlag):
     PIECES = 4
     OUTLINE = 8
     FITTING = 16
-    """A fixture that a policy inserts a part into."""
+    """What stands above the floor of a fixture that a policy inserts a part into."""
     EXACT = 32
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
-from cell_core.moves import JointSample
+from cell_core.moves import Block, JointSample
 from cell_core.parts import Mesh, Part
 from cell_core.poses import invert, planar, transform
 from cell_core.slots import Slot, slots_of
@@ -45,9 +45,8 @@ class World(Plant):
         self._trays = {
             name: columns(mesh, BOX_MARGIN) for name, mesh in tray_meshes(config).items()
         }
-        learned = [slot for slot in slots_of(config).values() if slot.policy]
-        self._fittings = {slot.target for slot in learned}
-        self._inserted = {slot.part: slot for slot in learned}
+        self._learned = [slot for slot in slots_of(config).values() if slot.policy]
+        self._inserted = {slot.part: slot for slot in self._learned}
         super().__init__(config, parts)
 
     def make_camera(self) -> Camera:
@@ -91,12 +90,7 @@ class World(Plant):
         self._fixtures: dict[int, str] = {}
         self._chamfers: dict[int, Group] = {}
         for block in fixtures(config):
-            level, sloping = self._trays.get(block.name, ((), ()))
-            group = Group.FITTING if block.name in self._fittings else Group.FIXTURE
-            self._fixtures[add_fixture(client, block, level, group)] = block.name
-            if sloping:
-                chamfers = add_fixture(client, block, sloping, group)
-                self._chamfers[chamfers], self._fixtures[chamfers] = group, block.name
+            self._add_fixture(block)
         self._links = Links(client, config, visible=self._gui)
         self._links.pose(joints, self.gap)
         self._linked_gap = self.gap
@@ -118,6 +112,32 @@ class World(Plant):
         if self._gui:
             client.configureDebugVisualizer(client.COV_ENABLE_GUI, False)
             client.resetDebugVisualizerCamera(1.1, 60, -30, self._tool_pose[:3, 3] * (1, 0, 0.5))
+
+    def _add_fixture(self, block: Block) -> None:
+        client = self._client
+        level, sloping = self._trays.get(block.name, ((), ()))
+        if not level:
+            self._fixtures[add_fixture(client, block, (), Group.FIXTURE)] = block.name
+        floor = self._floor(block.name)
+        for pieces in (level, sloping):
+            # On a floor, a part's hull does as well as its hundreds of exact pieces.
+            low = [piece for piece in pieces if piece[:, 2].max() <= floor]
+            high = [piece for piece in pieces if piece[:, 2].max() > floor]
+            for group, some in ((Group.FIXTURE, low), (Group.FITTING, high)):
+                if some:
+                    body = add_fixture(client, block, some, group)
+                    self._fixtures[body] = block.name
+                    if pieces is sloping:
+                        self._chamfers[body] = group
+
+    def _floor(self, target: str) -> float:
+        """The height of the lowest seat that a policy takes a part to. Endless if none does."""
+        seats = [
+            slot.seat(part, slot.poses(part)[0])[2, 3]
+            for slot in self._learned
+            if slot.target == target and (part := self.parts.get(slot.part))
+        ]
+        return float(min(seats, default=math.inf))
 
     def _object_poses(self) -> tuple[Floats | None, ...]:
         return tuple(item.pose if item.present else None for item in self._objects)
