@@ -18,6 +18,7 @@ from cell_core.bundle import load_bundle
 from cell_core.config import load_config
 from cell_core.errors import Code
 from cell_core.slots import slots_of
+from cell_geometry.vantage import vantage_of
 from cell_interfaces.action import ClearTable, PickAndPlace
 from cell_interfaces.srv import Grasp
 from cell_ros import qos, topics
@@ -120,14 +121,17 @@ def test_parts_are_published_with_their_true_yaws_only_while_wanted(simulated_ce
     wait_until(lambda: len(frames) >= 3, PATIENCE, "No parts were published.")
     cell.client.destroy_subscription(listener)
     wait_until(lambda: not cell.client.count_subscribers(image), PATIENCE, "Perception runs on.")
+    pixel, angles = vantage_of(cell.bringup.cell).metres_per_pixel, []
     for frame in frames:
         assert len(frame.detections) == 4
         for (found,) in (detection.results for detection in frame.detections):
-            error = pose_error(
-                *true_pose(cell, found.hypothesis.class_id), from_pose(found.pose.pose)
-            )
+            pose, truth = true_pose(cell, found.hypothesis.class_id)
+            error = pose_error(pose, truth, from_pose(found.pose.pose))
             assert error.distance < 0.001
-            assert error.angle < np.radians(1)
+            # Which frames come, and so their noise, differs from run to run.
+            assert error.angle < pixel / np.hypot(*pose.footprint.T).max()
+            angles.append(error.angle)
+    assert np.median(angles) < np.radians(0.5)
 
 
 def test_a_burst_is_answered_in_full_and_a_repeat_can_cancel(simulated_cell):

@@ -15,7 +15,7 @@ from cell_ros.streams import to_policy_run
 class RemotePolicies:
     def __init__(self, node: CellNode, cancelled: threading.Event) -> None:
         self._cancelled = cancelled
-        self.action = Action(node, RunPolicy, topics.RUN_POLICY)
+        self.action = Action(node, RunPolicy, topics.RUN_POLICY, "policy")
         self.action.when_lost = Code.INTERRUPTED
 
     def run(self, run: PolicyRun) -> None:

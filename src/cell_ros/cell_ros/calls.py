@@ -188,11 +188,12 @@ class Goal:
 
 
 class Action(_Endpoint):
-    def __init__(self, node: Node, action_type: type, name: str) -> None:
+    def __init__(self, node: Node, action_type: type, name: str, server: str = "") -> None:
+        """`server` is as for a `Service`."""
         self._client = ActionClient(
             node, action_type, name, callback_group=ReentrantCallbackGroup(), **qos.ACTION
         )
-        super().__init__(node, name, self._client.server_is_ready)
+        super().__init__(node, name, self._client.server_is_ready, server)
 
     def send(
         self,

@@ -111,10 +111,10 @@ _SERVED = {
     "matching": (GET_ORIENTATION,),
     "localization": (LOCATE, CONVERT_POINT),
     "motion": (MOVE, FOLLOW, STREAM, GRIP, CHECK_MOVES, GET_JOINTS, GET_GAP, STOP, RESET),
-    "policy": (RUN_POLICY,),
     "grasping": (
         *(GRASP, PICK_AND_PLACE, CLEAR_TABLE, EMPTY_TARGETS, FRESH_TRAY),
         *(RELEASE, HOME, RETREAT, LOAD_BUNDLE, STEP),
     ),
 }
 SERVERS = {endpoint: node for node, endpoints in _SERVED.items() for endpoint in endpoints}
+"""Only nodes that every cell has, since one that is absent is reported as silent."""
