@@ -89,6 +89,14 @@ def test_after_a_stop_the_part_is_backed_out_and_then_inserted(make_cell, bundle
     assert not cell.world.collisions
 
 
+def test_a_part_whose_few_grasps_are_blocked_is_first_moved_clear(make_cell, bundle):
+    cell = make_cell()
+    parts = [bundle.parts[name] for name in CELL.jobs[1]]
+    cell.world.load(make_scene(CELL, parts, 1_000_002))
+    placed = cell.picker.grasp("cleat")
+    assert (placed.slot.name, placed.regrasps) == ("hook/1", 1)
+
+
 def test_a_restarted_node_pulls_no_caught_part_out(make_cell, bundle):
     cell = make_cell()
     stop_under_the_hook(cell)

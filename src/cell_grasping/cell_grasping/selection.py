@@ -135,7 +135,7 @@ class Selector:
         except UserError as error:
             raise Failure(Code.WRONG_FACE, str(error)) from error
         if found.resting_pose in ready:
-            return self.chooser.to_slot(found, slot, others)
+            return self._turner.into(found, slot, others)
         return self._turner.towards(found, slot, others)
 
     def _solid(self, number: int, stranger: Stranger) -> Solid:

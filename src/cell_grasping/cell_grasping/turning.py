@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -63,6 +64,20 @@ class Turner:
             if not seats:
                 raise Failure(failure.code, f"'{name}' cannot be turned over. {failure}") from None
         return self._chooser.to_table(found, seats, others)
+
+    def into(self, found: Placement, slot: Slot, others: Sequence[Solid]) -> Transfer:
+        """For a part on the slot's face. A policy's fixture allows few grasps, so where neighbours
+        block them all, another grasp first takes the part to a free place."""
+        try:
+            return self._chooser.to_slot(found, slot, others)
+        except Failure as failure:
+            if failure.code != Code.BLOCKED or not slot.policy:
+                raise
+            for seat in self._seats(found, found.resting_pose, others)[:SHIFTS]:
+                with suppress(Failure):
+                    self._chooser.to_slot(replace(found, world_from_rest=seat), slot, others)
+                    return self._chooser.to_table(found, [seat], others)
+            raise
 
     def _turn(
         self, found: Placement, needed: Mapping[int, int], others: Sequence[Solid]
