@@ -14,7 +14,8 @@ from cell.resources import config_path
 from cell_core.config import Pose, load_config
 from cell_core.errors import Code, Failure, UserError
 from cell_core.parts import POINTING_DOWN
-from cell_core.poses import planar
+from cell_core.poses import planar, transform
+from cell_core.sightings import Stranger
 from cell_core.slots import slots_of
 from cell_core.streams import PolicyRun
 from cell_geometry.kinematics import Kinematics
@@ -89,10 +90,13 @@ def test_after_a_stop_the_part_is_backed_out_and_then_inserted(make_cell, bundle
     assert not cell.world.collisions
 
 
-def test_a_part_whose_few_grasps_are_blocked_is_first_moved_clear(make_cell, bundle):
+def test_a_part_whose_few_grasps_are_blocked_is_first_moved_clear(make_cell):
     cell = make_cell()
-    parts = [bundle.parts[name] for name in CELL.jobs[1]]
-    cell.world.load(make_scene(CELL, parts, 1_000_002))
+    # Where a finger would go, beside a long side. A scene's own neighbours block only just.
+    beside = np.array([(-14, -24, 0), (14, -24, 0), (14, -32, 0), (-14, -32, 0)]) / 1000
+    lying = cell.world.truth()[0].world_from_mesh
+    stranger, locate = Stranger(transform(lying, beside)[:, :2]), cell.locate
+    cell.locate = lambda after: replace(locate(after), strangers=(stranger,))
     placed = cell.picker.grasp("cleat")
     assert (placed.slot.name, placed.regrasps) == ("hook/1", 1)
 
