@@ -118,10 +118,9 @@ class Transfers:
             contacts=(PICKED, *close),
         )
         rim, probe, above = seated.bottom, 0.0, RELEASE_HEIGHT
-        if slot and slot.policy:
+        if slot and slot.is_pocket:
             rim = max(rim, self._room.tray_top(target))
-        elif slot and slot.is_pocket:
-            rim = max(rim, self._room.tray_top(target))
+        if slot and slot.is_pocket and not slot.policy:
             around = seated.footprint.buffer(RIM_REACH, 2)
             mouth = max(seated.bottom, self._room.tray_height(target, around))
             probe, above = PROBE_BEYOND + mouth - seated.bottom + PROBE_ABOVE, -PROBE_BEYOND

@@ -36,7 +36,7 @@ def check(scene: Scene, move: Move, trajectory: Trajectory, measured: JointSampl
 def check_stream(scene: Scene, trajectory: Trajectory) -> None:
     """The same for the rest of a streamed trajectory, all of which counts as a straight section."""
     check_limits(scene.layout, trajectory)
-    _check_room(scene, trajectory, math.inf, math.inf)
+    _check_room(scene, _Sampled(scene, trajectory), math.inf, math.inf)
 
 
 def check_limits(layout: Layout, trajectory: Trajectory, *, jerk: bool = True) -> None:
@@ -90,31 +90,35 @@ def is_at_rest(measured: JointSample) -> bool:
     return bool(np.abs(measured.velocities).max() <= AT_REST)
 
 
-def _ticks(trajectory: Trajectory) -> tuple[Floats, float]:
-    """Postures at most a period apart, and the time between them."""
-    duration = trajectory.times[-1]
-    clock, tick = np.linspace(0, duration, int(duration / PERIOD) + 2, retstep=True)
-    return Spline(trajectory).at(clock), float(tick)
+class _Sampled:
+    """A trajectory's postures and tool poses, at most a period apart."""
+
+    def __init__(self, scene: Scene, trajectory: Trajectory) -> None:
+        self.spline, self.duration = Spline(trajectory), trajectory.times[-1]
+        count = int(self.duration / PERIOD) + 2
+        clock, self.tick = np.linspace(0, self.duration, count, retstep=True)
+        self.postures = self.spline.at(clock)
+        self.tools = scene.kinematics.tool_pose(self.postures)
 
 
 def _check_path(scene: Scene, move: Move, trajectory: Trajectory) -> None:
-    ticks, tick = _ticks(trajectory)
-    tools = scene.kinematics.tool_pose(ticks)
+    sampled = _Sampled(scene, trajectory)
+    tools, tick = sampled.tools, sampled.tick
     goal = move.goal if np.ndim(move.goal) == 2 else scene.kinematics.tool_pose(move.goal)
     if not _on_line(goal, tools[-1:], 0.0)[0]:
         raise _refusal("it does not end at the goal")
     leaves = _straight_for(tools, move.retreat, "retreat") * tick
-    joins = trajectory.times[-1] - _straight_for(tools[::-1], move.approach, "approach") * tick
-    leaves, joins = leaves if move.retreat else -math.inf, joins if move.approach else math.inf
-    _check_room(scene, trajectory, leaves, joins)
+    joins = sampled.duration - _straight_for(tools[::-1], move.approach, "approach") * tick
+    _check_room(
+        scene, sampled, leaves if move.retreat else -math.inf, joins if move.approach else math.inf
+    )
 
 
-def _check_room(scene: Scene, trajectory: Trajectory, leaves: float, joins: float) -> None:
+def _check_room(scene: Scene, sampled: _Sampled, leaves: float, joins: float) -> None:
     """Contacts are permitted until the time `leaves`, and from `joins` on."""
-    ticks, tick = _ticks(trajectory)
-    times = scene.steps(ticks) * tick
-    postures = Spline(trajectory).at(times)
-    tips = scene.kinematics.tool_pose(np.concatenate([ticks, postures]))[:, :3, 3]
+    times = scene.steps(sampled.postures) * sampled.tick
+    postures = sampled.spline.at(times)
+    tips = np.concatenate([sampled.tools, scene.kinematics.tool_pose(postures)])[:, :3, 3]
     if not scene.layout.in_workspace(tips).all():
         raise _refusal("the tool would be outside the workspace")
     straight = (times <= leaves) | (times >= joins)

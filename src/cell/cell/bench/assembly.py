@@ -19,6 +19,7 @@ from cell.resources import DEMO_CAD
 from cell_core.config.space import Pose
 from cell_core.errors import UserError
 from cell_geometry.assembly.insertion import Attempt, Insertion, attempt
+from cell_geometry.assembly.task import Task
 from cell_learn.assembly import course
 from cell_learn.assembly.course import Lesson, Method
 from cell_learn.assembly.demonstrations import Guide
@@ -70,7 +71,7 @@ def compare(seed: int, episodes: int, names: Sequence[str]) -> dict[str, Any]:
     table: dict[str, Any] = {"episodes": episodes}
     for name, job, folder in _each(names):
         task, rows = prepare(job), table.setdefault(name, {})
-        for label, lesson, method in _methods(job, folder, seed):
+        for label, lesson, method in _methods(task, folder, seed):
             spent = course.learn(lesson, folder, method, progress)
             attempts = course.try_out(folder, episodes, seed, course.SCORING)
             rows[label] = {"successes": _seated(attempts), "training_episodes": spent}
@@ -81,8 +82,7 @@ def compare(seed: int, episodes: int, names: Sequence[str]) -> dict[str, Any]:
     return table
 
 
-def _methods(job: Job, folder: Path, seed: int) -> Iterator[tuple[str, Lesson, Method]]:
-    task = prepare(job)
+def _methods(task: Task, folder: Path, seed: int) -> Iterator[tuple[str, Lesson, Method]]:
     for method in (Method("agent", seed=seed), Method("planner", seed=seed)):
         lesson = course.demonstrate(task, folder, method, progress)
         if not lesson.demonstrations:
