@@ -48,7 +48,9 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
             return {"learn", "cluster"}
-        case ["train" | "report" | "assemble", *_] | ["bench", "assembly", *_]:
+        case ["train" | "report" | "assemble" | "attention", *_]:
+            return {"learn"}
+        case ["bench", "assembly" | "wire-loop", *_]:
             return {"learn"}
         case ["bench", "learner", *_]:
             return {"learn", "peers"}

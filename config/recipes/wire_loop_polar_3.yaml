@@ -1,9 +1,17 @@
-# Lead a loop along a wire, from images, in cubic Bézier curves with polar control points.
+# One wire on one rig, with the reward of Bitter's thesis, in cubic curves with polar control points.
+extends: wire_loop
 environment:
-  id: cell/WireLoop-v0
-  options: {actions: polar, degree: 3}
-steps: 100000
-agent: {discount: 0.9}
-replay: {capacity: 100000, batch: 64, her: null}
-collection: {noise_correlation: 0.3, stepping_stones: 0}
-evaluation: {every: 5000, episodes: 20}
+  options:
+    wire: 0
+    reward: checkpoints
+    speed: 0.05
+    latency: [0.01, 0.15]
+    appearance: {colour: 0, light: 0}
+steps: 6000
+updates_per_step: 2
+updates_after: 100
+network:
+  perception: {examples: 20000, epochs: 8, shuffle_colours: false}
+replay: {batch: 64}
+collection: {random_steps: 100}
+evaluation: {every: 500, episodes: 10}

@@ -10,7 +10,9 @@
   <exec_depend>cell_geometry</exec_depend>
   <exec_depend>cell_interfaces</exec_depend>
   <exec_depend>cell_ros</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>rclpy</exec_depend>
 
   <export>

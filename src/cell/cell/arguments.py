@@ -11,6 +11,7 @@ OFF = "off"
 
 ARGUMENTS = {
     "parts": ("", "A bundle from `cell teach`; if empty, the cell file's or the demo parts."),
+    "task": ("", "pick, assembly or wire_loop, with its shipped cell file. If empty: config's."),
     "config": ("", "A cell file, or a shipped one's name; the robot's, or fixed_camera, if empty."),
     "calibration": ("", "The file that `cell calibrate` made. A real arm picks only with one."),
     "records": (

@@ -18,11 +18,13 @@ from cell_core.errors import UserError
 from cell_core.files import check_place, expanded
 from cell_geometry.suitability import check_bundle
 from cell_motion.moveit import installation as moveit
+from cell_policy.pilot import Pilot
 from cell_sim.gazebo.installation import check_gazebo
 
 MAX_SEED = 2**63 - 1
 """A ROS parameter holds no more."""
 MIN_SPEED = 0.02
+TASKS = ("pick", "assembly", "wire_loop")
 
 Drivers = Literal["simulated", "mock", "real"]
 SIMULATED, REALSENSE, EXTERNAL = "", "realsense", "external"
@@ -70,6 +72,9 @@ def read_arguments(**given: object) -> Bringup:
     if not text["seed"].isdecimal() or int(text["seed"]) > MAX_SEED:
         raise UserError(f"seed must be a whole number from 0 to {MAX_SEED}, not '{text['seed']}'.")
     robot, drivers = text["robot"].lower(), _drivers(text)
+    task = text["task"] = text["task"].lower().replace("-", "_")
+    if task and _choice(text, "task", *TASKS) != "pick":
+        text["config"] = text["config"] or task
     config = config_path(text["config"]) if text["config"] else config_for(robot)
     calibration = _absolute(text["calibration"]) if text["calibration"] else None
     cell = load_calibrated(config, calibration)
@@ -78,6 +83,9 @@ def read_arguments(**given: object) -> Bringup:
             f"robot is {robot}, but {config} describes a {cell.arm.model}. "
             "Change one of them, and the cell file's home position with its model."
         )
+    if task and (task == "wire_loop") != bool(cell.wire_loop):
+        has = "has a" if cell.wire_loop else "has no"
+        raise UserError(f"task is {task}, but {config} {has} wire_loop. Change one of them.")
     parts = _absolute(text["parts"] or cell.bundle or str(DEMO_BUNDLE))
     text["planner"] = text["planner"] or ("builtin" if drivers == "simulated" else "moveit")
     token = _absolute(text["console_token"]) if text["console_token"] else None
@@ -107,7 +115,10 @@ def read_arguments(**given: object) -> Bringup:
         bundle=load_bundle(parts),
     )
     try:
-        check_bundle(cell, bringup.bundle)
+        if cell.wire_loop:
+            Pilot(cell)
+        else:
+            check_bundle(cell, bringup.bundle)
     except UserError as error:
         if calibration is None:
             raise
@@ -117,6 +128,8 @@ def read_arguments(**given: object) -> Bringup:
     if bringup.sim == "gazebo":
         if any(isinstance(target, Tray) for target in cell.targets.values()):
             raise UserError(f"Gazebo has no pockets, and {config} has a tray. Use sim:=pybullet.")
+        if cell.wire_loop:
+            raise UserError(f"Gazebo has no wire, and {config} needs one. Use sim:=pybullet.")
         check_gazebo(bringup.gui)
     return bringup
 

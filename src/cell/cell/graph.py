@@ -44,11 +44,15 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
         return NodeSpec(package, name, {**shared, **parameters}, remappings)
 
     # Only the nodes that read the time follow /clock.
-    specs = [
+    perception = [
         node("cell_detection", "detection"),
         node("cell_orientation", "orientation"),
         node("cell_matching", "matching"),
         node("cell_localization", "localization", simulated_time=simulated, replayed=replayed),
+    ]
+    picks = not bringup.cell.wire_loop
+    specs = [
+        *(perception if picks else []),
         node(
             "cell_motion",
             "motion",
@@ -74,6 +78,8 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             truth=str(bringup.truth or ""),
         )
         specs.insert(0, simulator)
+    if not picks:
+        return _with_roster([*specs, node("cell_policy", "policy", simulated_time=simulated)])
     if has_policies(bringup.cell):
         specs.append(node("cell_policy", "policy"))
     specs.append(
@@ -98,6 +104,10 @@ def nodes(bringup: Bringup) -> list[NodeSpec]:
             token_file=str(bringup.console_token or ""),
         )
         specs.append(console)
+    return _with_roster(specs)
+
+
+def _with_roster(specs: list[NodeSpec]) -> list[NodeSpec]:
     roster = {"roster": " ".join(spec.name for spec in specs)}
     return [replace(spec, parameters=spec.parameters | roster) for spec in specs]
 

@@ -6,13 +6,13 @@ from cell_core.arrays import Floats, Image
 from cell_core.bundle import Bundle
 from cell_core.camera import View
 from cell_core.config import CellConfig, Mode
+from cell_core.exposure import check_exposure
 from cell_core.parts import Part
 from cell_core.sightings import Sighting
 from cell_detection.detector import Detector
 from cell_geometry.cad.refit import fit_to_tool
 from cell_geometry.kinematics import Kinematics
 from cell_grasping.picker import Picker
-from cell_localization.exposure import check_exposure
 from cell_localization.piles import DepthCheck
 from cell_localization.sighting import make_sighting
 from cell_matching.matcher import Matcher

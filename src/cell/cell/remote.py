@@ -15,7 +15,7 @@ from cell.arguments import read_namespace
 from cell.environment import cell_variables
 from cell_core.errors import Code, Failure, UserError
 from cell_core.files import expanded
-from cell_interfaces.action import ClearTable, PickAndPlace
+from cell_interfaces.action import ClearTable, PickAndPlace, RunPolicy
 from cell_interfaces.msg import Placed, Placement, State
 from cell_interfaces.srv import FreshTray, LoadBundle, Locate, Retreat
 from cell_ros import qos, topics
@@ -88,6 +88,7 @@ class RemoteCell:
         self._triggers = {name: Service(node, Trigger, name) for name in TRIGGERS}
         self._pick = Action(node, PickAndPlace, topics.PICK_AND_PLACE)
         self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
+        self._play = Action(node, RunPolicy, topics.RUN_POLICY, "policy")
         self._fresh = Service(node, FreshTray, topics.FRESH_TRAY)
         self._retreat = Service(node, Retreat, topics.RETREAT)
         self._load = Service(node, LoadBundle, topics.LOAD_BUNDLE)
@@ -109,6 +110,23 @@ class RemoteCell:
         """Returns the answer even if that is a failure, since parts may have been placed."""
         goal = ClearTable.Goal(job=job, request_id=request_id)
         return self._run_once(self._clear, goal, CLEAR_TIMEOUT, on_phase)
+
+    def play(self) -> str:
+        """One game of the wire loop. Ctrl-C stops the arm."""
+        wait_until(lambda: self._started, FIND_TIMEOUT, "No cell answers.")
+        if self.picks():
+            raise Failure(Code.BAD_REQUEST, "This cell picks parts. Start it with task:=wire_loop.")
+        self._play.wait_for_server(RESTART_TIMEOUT)
+        outcome = self._play.send(RunPolicy.Goal(), FIND_TIMEOUT).wait(PICK_TIMEOUT)
+        if not succeeded(outcome.result).message:
+            # A node answers with a blank result for a goal that its forerunner accepted.
+            raise Failure(Code.TIMEOUT, f"{self._play.name} lost the goal, so the arm has stopped.")
+        return str(outcome.result.message)
+
+    def picks(self) -> bool:
+        """False once a node has told that the cell has no grasping node."""
+        rosters = [each.get("roster", "").split() for each in list(self._started.values())]
+        return all("grasping" in roster for roster in rosters if roster)
 
     def locate(self) -> list[Placement]:
         """The taught parts in a new frame, those outside the pick region included."""
@@ -156,7 +174,12 @@ class RemoteCell:
         return self._outcome(self._call_trigger(name))
 
     def state(self) -> State:
-        wait_until(lambda: self._state.message, FIND_TIMEOUT, "The grasping node does not answer.")
+        wait_until(
+            lambda: self._state.message or not self.picks(),
+            FIND_TIMEOUT,
+            "The grasping node does not answer.",
+        )
+        self._check_picks()
         return self._state.message
 
     def health(self) -> dict[str, Condition]:
@@ -166,6 +189,10 @@ class RemoteCell:
     @cached_property
     def _roll_call(self) -> RollCall:
         return RollCall(self._node)
+
+    def _check_picks(self) -> None:
+        if not self.picks():
+            raise Failure(Code.BAD_REQUEST, "This cell plays the wire loop, and picks nothing.")
 
     def _call_trigger(self, name: str) -> Trigger.Response:
         return self._triggers[name].call(Trigger.Request(), TRIGGERS[name])
@@ -205,6 +232,7 @@ class RemoteCell:
         goal.request_id = goal.request_id or uuid.uuid4().hex
         listener = (lambda news: on_phase(news.phase)) if on_phase else None
         wait_until(lambda: self._started, FIND_TIMEOUT, "No cell answers.")
+        self._check_picks()
         wait_until(lambda: action.life() is not None, RESTART_TIMEOUT, "No grasping node answers.")
         action.wait_for_server(RESTART_TIMEOUT)
         life = action.life() or 0

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cell_core.arrays import Floats
+from cell_core.arrays import Floats, Image
 from cell_core.errors import Code, Failure
 from cell_core.poses import invert, transform
 
@@ -103,3 +103,10 @@ class View:
             )
         points: Floats = self.position + directions * (drop / directions[..., 2:])
         return points
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    stamp: float
+    image: Image
+    view: View

@@ -18,6 +18,8 @@ from cell_core.networks import open_session
 FORMAT = 1
 MANIFEST = "policy.json"
 ACTOR = "policy.onnx"
+SMALL = 20_000
+"""Values. On an input no larger, further threads cost more to wake than they save."""
 _REMEDY = "Copy the policy again from the run that trained it."
 
 
@@ -73,11 +75,11 @@ class Policy:
             self.record: dict[str, Any] = manifest["record"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UserError(f"{folder / MANIFEST} is damaged. {_REMEDY}") from error
-        if observations is not None and dict(observations) != self.layout.observations:
-            raise self._mismatch(observations)
+        if observations is not None:
+            self.check_reads(observations)
 
         entries = self.layout.observations
-        threads = 4 if any(entry.is_image for entry in entries.values()) else 1
+        threads = 4 if any(math.prod(each.shape) > SMALL for each in entries.values()) else 1
         self._session = open_session(folder / ACTOR, _REMEDY, threads)
         # An entry that the actor ignores is not among its inputs.
         self._inputs = {each.name: tuple(each.shape[1:]) for each in self._session.get_inputs()}
@@ -85,6 +87,10 @@ class Policy:
         action_size = self._session.get_outputs()[0].shape[-1]
         if not self._inputs.items() <= offered or action_size != self.layout.action_size:
             raise UserError(f"{folder / ACTOR} does not belong to its {MANIFEST}. {_REMEDY}")
+
+    def check_reads(self, observations: Mapping[str, Entry]) -> None:
+        if dict(observations) != self.layout.observations:
+            raise self._mismatch(observations)
 
     def __call__(self, observation: Mapping[str, ArrayLike]) -> Floats:
         entries = self.layout.observations

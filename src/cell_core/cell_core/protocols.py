@@ -44,6 +44,11 @@ class Streamer(Protocol):
         """Returns once the arm has settled: after the last segment, or, with True, at a touch."""
 
 
+class StreamingArm(Arm, Streamer, Protocol):
+    def gap(self) -> float:
+        """As `Gripper.gap`."""
+
+
 class Policies(Protocol):
     def run(self, run: PolicyRun) -> None:
         """Fails as NOT_SEATED where the part met something on its way in, and is still there."""

@@ -24,6 +24,10 @@ class ActionSpace(ABC):
     def size(self) -> int: ...
 
     @abstractmethod
+    def controls(self, action: list[float]) -> list[complex]:
+        """In the tool's frame, as x + iy."""
+
+    @abstractmethod
     def _in_tool_frame(self, action: list[float]) -> Floats: ...
 
     def waypoints(self, action: Floats, start: Floats) -> Floats:
@@ -47,9 +51,11 @@ class Straight(ActionSpace):
         return 3
 
     def _in_tool_frame(self, action: list[float]) -> Floats:
-        ahead, left, turn = action
-        end = (ahead + 1) / 2 * self.reach, left * self.reach, turn * self.turn
-        return np.array([(0.0, 0.0, 0.0), end])
+        _, end = self.controls(action)
+        return np.array([(0.0, 0.0, 0.0), (end.real, end.imag, action[2] * self.turn)])
+
+    def controls(self, action: list[float]) -> list[complex]:
+        return [0j, self.reach * complex((action[0] + 1) / 2, action[1])]
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,6 @@ class Bezier(ActionSpace):
         return 2 * self.degree - 1
 
     def controls(self, action: list[float]) -> list[complex]:
-        """In the tool's frame, as x + iy."""
         distances = [SHORTEST + (1 - SHORTEST) * (each + 1) / 2 for each in action[: self.degree]]
         return [0j, *self._place(distances, [0.0, *action[self.degree :]])]
 

@@ -12,6 +12,10 @@ from cell_learn.recipe import Mirror
 
 ACHIEVED = "achieved_goal"
 DESIRED = "desired_goal"
+OUTLINE, SEGMENTATION, LATER = "outline", "segmentation", "later"
+"""An example's labels: the wire ahead, each pixel's kind, the picture at the segment's end."""
+OUTLINE_UNIT = 0.01
+"""Metres."""
 
 Arrays = dict[str, NDArray[Any]]
 State = dict[str, Any]

@@ -51,6 +51,22 @@ class EnvironmentSettings(Section):
     _type_options = field_validator("options")(_typed)
 
 
+class Folder(Section):
+    folder: str
+
+
+class PerceptionSettings(Section):
+    """Trained on labelled pictures before the agent, and then left as it is."""
+
+    target: Literal["outline", "picture", "segmentation"] = "outline"
+    rollout: Literal["motion", "none", "warp", "model"] = "motion"
+    examples: Annotated[int, Field(ge=100, le=10**6)] = 150_000
+    epochs: PositiveInt = 12
+    shuffle_colours: bool = True
+    folder: str | None = None
+    """Of a run whose perception to take instead."""
+
+
 class NetworkSettings(Section):
     hidden: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (128, 128, 128)
     layer_norm: bool = True
@@ -58,7 +74,14 @@ class NetworkSettings(Section):
     goal_offset: bool = True
     tool_position: NonNegativeInt | None = None
     encoder: str | None = None
+    perception: PerceptionSettings | None = None
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+
+    @model_validator(mode="after")
+    def _one_encoder(self) -> Self:
+        if self.encoder and self.perception:
+            raise ValueError("give encoder or perception, not both")
+        return self
 
 
 class AgentSettings(Section):
@@ -186,6 +209,8 @@ class Recipe(Section):
     agent: AgentSettings = AgentSettings()
     network: NetworkSettings = NetworkSettings()
     replay: ReplaySettings = ReplaySettings()
+    experience: Folder | None = None
+    """Of games that the policy node has recorded."""
     curriculum: CurriculumSettings | None = None
     collection: CollectionSettings = CollectionSettings()
     evaluation: EvaluationSettings = EvaluationSettings()

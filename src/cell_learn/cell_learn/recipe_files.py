@@ -9,9 +9,11 @@ from cell_core.errors import UserError
 from cell_core.recipes import read_recipe
 from cell_learn.recipe import Recipe
 
+WITH_FOLDERS = ("experience", "network.perception", "environment.options.appearance.palette")
+
 
 def load_recipe(name: str, shipped: Path, changes: Sequence[str] = ()) -> Recipe:
-    return read_recipe(name, shipped, Recipe, changes)
+    return read_recipe(name, shipped, Recipe, changes, with_folders=WITH_FOLDERS)
 
 
 def import_named(name: str) -> Any:

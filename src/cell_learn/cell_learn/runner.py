@@ -18,6 +18,7 @@ from cell_learn.collection.pool import Pool
 from cell_learn.collection.workers import Worker
 from cell_learn.experience import Diverged, Outcome
 from cell_learn.export import export_policy
+from cell_learn.head_start import HeadStart
 from cell_learn.recipe import Recipe
 from cell_learn.runs import Point, Record
 from cell_learn.training import Purpose, Trainer, summarise
@@ -53,10 +54,14 @@ def train(order: Order, make_worker: Callable[[Recipe], Worker] | None = None) -
         with closing(Pool(order.recipe, make_worker)) as pool, _gpu_memory_explained():
             # A recipe that does not fit its environment fails here, before anything is removed.
             trainer = Trainer(order.recipe, order.seed, pool)
+            head_start = None
+            if not (earlier and (folder / runs.CHECKPOINT).exists()):
+                head_start = HeadStart(order.recipe, trainer, pool, folder if earlier else None)
             if not earlier:
                 runs.clear(folder)
                 wanted.write(folder)
-            return _Run(order, trainer, wanted).complete()
+            seconds = head_start.give(order.seed, folder) if head_start else (0.0, 0.0)
+            return _Run(order, trainer, wanted, seconds).complete()
 
 
 @contextmanager
@@ -71,11 +76,13 @@ def _gpu_memory_explained() -> Iterator[None]:
 
 
 class _Run:
-    def __init__(self, order: Order, trainer: Trainer, record: Record) -> None:
+    def __init__(
+        self, order: Order, trainer: Trainer, record: Record, seconds: tuple[float, float]
+    ) -> None:
         self._order, self._trainer, self._record = order, trainer, record
         self._checkpoint = order.folder / runs.CHECKPOINT
         self._device = device_name(trainer.agent.device)
-        self._seconds = self._cpu_seconds = 0.0
+        self._seconds, self._cpu_seconds = seconds
         if self._checkpoint.exists():
             state = load_checkpoint(self._checkpoint)
             if state["run"] != record.identity:

@@ -17,10 +17,11 @@ from cell_core.files import write_atomically
 FORMAT = 1
 RECORD = "run.json"
 CHECKPOINT = "checkpoint.safetensors"
+PERCEPTION = "perception.safetensors"
 POLICY = "policy"
 POLICY_DRAFT = "policy.partial"
 LOGS = "tensorboard"
-_DRAFTS = (".run.*.json", ".checkpoint.*.safetensors")
+_DRAFTS = (".run.*.json", ".checkpoint.*.safetensors", ".perception.*.safetensors")
 """What a kill may leave behind."""
 
 
@@ -122,7 +123,8 @@ def earlier_record(folder: Path, wanted: Record) -> Record | None:
 
 def clear(folder: Path) -> None:
     """Remove what a run has made, but for its record. A user's own files stay."""
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    for name in (CHECKPOINT, PERCEPTION):
+        (folder / name).unlink(missing_ok=True)
     for name in (POLICY, POLICY_DRAFT, LOGS):
         shutil.rmtree(folder / name, ignore_errors=True)
 

@@ -1,8 +1,8 @@
 """The off-policy loop (Algorithm 2 of the thesis). It touches no files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from statistics import fmean
 
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from cell_core.errors import UserError
+from cell_core.policies import Entry, Layout
 from cell_learn.agents.algorithms import make_agent
 from cell_learn.agents.devices import open_device
 from cell_learn.collection.collector import Job
@@ -61,7 +62,7 @@ class Trainer:
                 )
         device = open_device(recipe.device)
         self.agent = make_agent(self.layout, recipe.network, recipe.agent, seed, device)
-        self.memory = Memory(recipe.replay, self.layout, seed)
+        self.memory = Memory(recipe.replay, self._stored_layout(), seed)
         self.curriculum = Curriculum(recipe.curriculum) if recipe.curriculum else None
         self.counts = Counts()
 
@@ -103,6 +104,26 @@ class Trainer:
             parts["curriculum"] = {"spread": self.curriculum.spread}
         return {f"{part}/{key}": each[key] for part, each in parts.items() for key in each}
 
+    def recall(self, episodes: Iterable[Episode]) -> None:
+        """Experience from elsewhere. It earns updates, but is not counted among the steps."""
+        for episode in episodes:
+            self._remember(episode)
+            self.counts.updates_owed += len(episode.actions) * self._recipe.updates_per_step
+
+    def _stored_layout(self) -> Layout:
+        entries = self.layout.observations.items()
+        blank = {name: np.zeros((1, *entry.shape), entry.dtype) for name, entry in entries}
+        stored = {
+            name: Entry.model_validate({"shape": values.shape[1:], "dtype": values.dtype.name})
+            for name, values in self.agent.digested(blank).items()
+        }
+        return self.layout.model_copy(update={"observations": stored})
+
+    def _remember(self, episode: Episode) -> None:
+        episode = replace(episode, observations=self.agent.digested(episode.observations))
+        for stored in self.memory.add(episode, self.progress):
+            self.agent.observe(stored)
+
     def _next_job(self) -> Job:
         seed = episode_seed(self._seed, Purpose.TRAINING, self.counts.jobs)
         self.counts.jobs += 1
@@ -114,8 +135,7 @@ class Trainer:
 
     def _store(self, episode: Episode) -> None:
         self.counts.steps += episode.outcome.steps
-        for stored in self.memory.add(episode, self.progress):
-            self.agent.observe(stored)
+        self._remember(episode)
         if self.curriculum:
             if episode.outcome.success is None and self.curriculum.follows_success:
                 raise UserError(

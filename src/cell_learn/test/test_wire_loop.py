@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from cell_core.errors import UserError
 from cell_core.policies import Policy
 from cell_core.poses import planar, transform
+from cell_geometry.wires import Wire, random_wire
 from cell_learn.collection.pool import Pool
 from cell_learn.environments.catalogue import make
 from cell_learn.environments.wire_loop.camera import ToolCamera
@@ -17,7 +18,6 @@ from cell_learn.environments.wire_loop.game import WireLoop, centre_line_time
 from cell_learn.environments.wire_loop.rules import Referee
 from cell_learn.environments.wire_loop.settings import Appearance
 from cell_learn.environments.wire_loop.timeline import ToolLimits
-from cell_learn.environments.wire_loop.wire import Wire, random_wire
 from cell_learn.export import export_policy
 from cell_learn.training import Trainer
 

@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
+from cell_geometry.wires import Wire, random_wire
 from cell_learn.environments.wire_loop.contact import clearances, first_contact
-from cell_learn.environments.wire_loop.wire import Wire, random_wire
 
 STRAIGHT = Wire([(1.5, 1e-6)])
 

@@ -6,8 +6,8 @@ from sensor_msgs.msg import Image
 
 from cell_core.camera import MAX_DEPTH_SKEW
 from cell_core.errors import Code, Failure
-from cell_localization.camera_adapter import wait_for_camera
 from cell_ros import qos, topics
+from cell_ros.camera_inlet import wait_for_camera
 from cell_ros.conversions import to_seconds
 from cell_ros.demand import Demand
 from cell_ros.runtime import CellNode

@@ -11,19 +11,20 @@ from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
 
 from cell_core.camera import MAX_DEPTH_SKEW
 from cell_core.errors import Code, Failure
+from cell_core.exposure import check_exposure
 from cell_core.poses import planar
 from cell_core.sightings import Placement
+from cell_geometry.kinematics import Kinematics
 from cell_interfaces.msg import Look, OrientationArray
 from cell_interfaces.srv import ConvertPoint, GetOrientation, Locate
-from cell_localization.camera_adapter import Camera
 from cell_localization.depth import point_from_depth
 from cell_localization.depth_adapter import DepthFrames
-from cell_localization.exposure import check_exposure
 from cell_localization.piles import DepthCheck
 from cell_localization.sighting import make_sighting
 from cell_ros import qos, topics
 from cell_ros.answers import answering, succeeded
 from cell_ros.calls import Service, wait_until
+from cell_ros.camera_inlet import Camera
 from cell_ros.changeover import FromBundle
 from cell_ros.clock import NodeClock
 from cell_ros.conversions import to_header, to_pose, to_seconds
@@ -53,7 +54,7 @@ class LocalizationNode(CellNode):
         self._cell_clock = NodeClock(self)
         self._timeout = self.config.perception.timeout
         self._world = self.config.arm.family.base_frame
-        self._camera = Camera(self)
+        self._camera = Camera(self, Kinematics(self.config).camera_pose)
         self._matching = Service(self, GetOrientation, topics.GET_ORIENTATION)
         self._latest = Latest()
         self._streaming = False

@@ -6,8 +6,8 @@ from cell_core.config.arm import UR
 from cell_core.errors import Code, Failure
 from cell_core.poses import from_rpy, planar
 from cell_localization.depth import point_from_depth
-from cell_localization.frames import StaticFrames
-from cell_localization.history import JointHistory
+from cell_ros.joint_history import JointHistory
+from cell_ros.static_frames import StaticFrames
 
 VIEW = View(Intrinsics(640, 480, 500, 500, 320, 240), from_rpy((0, 0, 1), (np.pi, 0, 0)))
 

@@ -165,6 +165,8 @@ class Motion:
     def stream(self, stream: Stream, source: Source, cancelled: Cancelled = never) -> bool:
         """Whether a touch ended it. Wherever the segments end, the arm stops smoothly."""
         with self._latch.goal(cancelled):
+            if stream.probing:
+                self._clock.sleep(RINGING)
             start = self._executor.measure(at_rest=True).positions
             held, gap = stream.held, self._hand.span(stream.held)
             move = Move(start, gap=gap, seen=stream.seen, held=held, contacts=stream.contacts)

@@ -2,16 +2,23 @@
 
 import threading
 
+from geometry_msgs.msg import Point32, Polygon, PolygonStamped
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 
+from cell_core.arrays import Floats
 from cell_core.errors import Code, Failure
-from cell_core.streams import Headway
+from cell_core.streams import Headway, PolicyRun
+from cell_geometry.kinematics import Kinematics
 from cell_interfaces.action import RunPolicy
 from cell_policy.inserter import Inserter
+from cell_policy.player import Player
 from cell_ros import qos, topics
 from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
+from cell_ros.camera_inlet import Camera
+from cell_ros.clock import NodeClock
+from cell_ros.conversions import to_header
 from cell_ros.diagnostics import Health
 from cell_ros.runtime import CellNode, run
 from cell_ros.stream_client import StreamClient
@@ -30,6 +37,10 @@ class PolicyNode(CellNode):
         self._goal: ServerGoalHandle | None = None
         self._motion = StreamClient(self, self._cancelled, self._report)
         self._inserter = Inserter(self.config, self._motion)
+        if self.config.wire_loop:
+            self._camera = Camera(self, Kinematics(self.config).camera_pose)
+            self._curves = self.create_publisher(PolygonStamped, topics.CURVES, qos.RELIABLE)
+            self._player = Player(self.config, self._motion, self._camera.newest, self._show)
         ActionServer(
             self,
             RunPolicy,
@@ -59,12 +70,35 @@ class PolicyNode(CellNode):
             try:
                 if handle.is_cancel_requested:
                     self._cancelled.set()
-                await self.in_thread(self._inserter.run, from_policy_run(handle.request))
+                result.message = await self.in_thread(self._run, from_policy_run(handle.request))
             finally:
                 self._goal = None
                 self._cancelled.clear()
         conclude(handle, result)
         return result
+
+    def _run(self, request: PolicyRun) -> str:
+        if not self.config.wire_loop:
+            self._inserter.run(request)
+            return ""
+        if request.slot:
+            raise Failure(Code.UNKNOWN_TARGET, "This cell plays the wire loop. Name no slot.")
+        if self.drivers == "real" and not self.is_calibrated:
+            raise Failure(
+                Code.NOT_CALIBRATED,
+                "A real arm does not steer by the cell file's nominal camera pose. Run "
+                "`cell calibrate --out FILE`, then start the cell with calibration:=FILE.",
+            )
+        with self._camera.colour.held():
+            first = self._camera.next_colour(NodeClock(self).now())
+            self._camera.view_of(first)
+            self._camera.check_alive(first)
+            return self._player.play()
+
+    def _show(self, stamp: float, controls: Floats) -> None:
+        points = [Point32(x=x, y=y, z=z) for x, y, z in controls.tolist()]
+        header = to_header(stamp, self.config.arm.family.base_frame)
+        self._curves.publish(PolygonStamped(header=header, polygon=Polygon(points=points)))
 
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if handle is self._goal:

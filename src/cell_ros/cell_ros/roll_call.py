@@ -48,7 +48,7 @@ class RollCall:
         # A dead node's announcement has gone with it, so the others must tell that it belongs.
         started = self._started.copy()
         roster = [name for each in started.values() for name in each.get("roster", "").split()]
-        names = {*heard, *started, *roster, *topics.SERVERS.values()}
+        names = {*heard, *started, *(roster or topics.SERVERS.values())}
         return {name: recent.get(name, SILENT) for name in sorted(names)}
 
     def _hear(self, message: DiagnosticArray) -> None:

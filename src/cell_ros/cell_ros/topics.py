@@ -106,6 +106,7 @@ RESET = "reset"
 FAULT = "fault"
 
 RUN_POLICY = "run_policy"
+CURVES = "curves"
 
 _SERVED = {
     "matching": (GET_ORIENTATION,),
@@ -117,4 +118,4 @@ _SERVED = {
     ),
 }
 SERVERS = {endpoint: node for node, endpoints in _SERVED.items() for endpoint in endpoints}
-"""Only nodes that every cell has, since one that is absent is reported as silent."""
+"""Only nodes of every cell that picks. Until one gives the roster, they are expected."""

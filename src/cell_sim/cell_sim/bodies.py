@@ -54,7 +54,7 @@ def add_fixture(client: Client, block: Block, columns: Sequence[Floats], group: 
     """A box, or else a tray's columns, which are in the world and leave room for `BOX_MARGIN`."""
     pose: Floats
     if columns:
-        shape, pose = _convex_shapes(client, columns, BOX_MARGIN), np.eye(4)
+        shape, pose = convex_shapes(client, columns, BOX_MARGIN), np.eye(4)
     else:
         shape = client.createCollisionShape(client.GEOM_BOX, halfExtents=block.size / 2)
         pose = block.pose
@@ -97,19 +97,19 @@ class LooseObject:
         self._body_from_mesh = invert(self._mesh_from_body)
         vertices = transform(self._body_from_mesh, mesh.vertices)
         pieces = [transform(self._body_from_mesh, piece) for piece in pieces] or [vertices]
-        outlines = [_convex_shapes(client, [vertices])]
+        outlines = [convex_shapes(client, [vertices])]
         filters = [(Group.PIECES, Group.HAND | Group.PIECES)]
         filters.append((Group.OUTLINE, Group.FIXTURE if exact else Group.FIXTURE | Group.FITTING))
         if exact:
             outlines.append(
-                _convex_shapes(client, [transform(self._body_from_mesh, e) for e in exact])
+                convex_shapes(client, [transform(self._body_from_mesh, e) for e in exact])
             )
             filters.append((Group.EXACT, Group.FITTING))
         count = len(outlines)
         links = child_links(-1, client.JOINT_FIXED, [(0, 0, 0)] * count, [(0, 0, 1)] * count)
         self.body: int = client.createMultiBody(
             self.mass,
-            _convex_shapes(client, pieces),
+            convex_shapes(client, pieces),
             -1 if colour is None else skin_of(Mesh(vertices, mesh.faces)).upload(client, colour),
             **(links | {"linkCollisionShapeIndices": outlines}),
         )
@@ -209,7 +209,7 @@ def mass_properties(mesh: Mesh, density: float) -> tuple[float, Floats, Floats]:
     return mass, variances.sum() - variances, frame
 
 
-def _convex_shapes(client: Client, pieces: Sequence[Floats], margin: float = HULL_MARGIN) -> int:
+def convex_shapes(client: Client, pieces: Sequence[Floats], margin: float = HULL_MARGIN) -> int:
     """PyBullet takes a set of hulls only as an OBJ file, and a vertex only if a face names it."""
     lines, first = [], 1
     for number, piece in enumerate(pieces):

@@ -16,7 +16,7 @@ from cell_sim.plant import Plant
 from cell_sim.world import World
 
 LASTING = ("frozen_images", "late_images", "wrong_size_images", "lost_joints", "protective_stop")
-KINDS = (*LASTING, "drop_part", "take_part", "move_part", "clock_jump")
+KINDS = (*LASTING, "slider", "drop_part", "take_part", "move_part", "clock_jump")
 MAX_DELAY = 10.0
 """Seconds. Late frames are held in memory."""
 FREE_SPOTS = 50
@@ -45,6 +45,10 @@ class Faults:
             self._delay, self._delayed_since = size, self._plant.time
         elif kind == "protective_stop":
             self._ur().trip()
+        elif kind == "slider":
+            if not 0 <= size <= 1:
+                raise _refusal(f"The slider's share is {size:g}; use 0 to 1.")
+            self._ur().slide(size)
         elif kind == "drop_part":
             self._drop()
         elif kind == "take_part":

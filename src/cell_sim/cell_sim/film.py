@@ -90,8 +90,8 @@ class Film:
         suffix = self._path.suffix.lower()
         with replacing(self._path) as partial:
             if suffix in PICTURES:
-                carrying = [state for state in states if self._is_carrying(state)] or states[-1:]
-                moment = carrying[len(carrying) * 2 // 5]
+                at_work = [state for state in states if self._is_at_work(state)] or states[-1:]
+                moment = at_work[len(at_work) * 2 // 5]
                 PIL.Image.fromarray(overview(self._world, moment)).save(partial)
             else:
                 _save_film(self._draw(states, budget), partial)
@@ -102,10 +102,12 @@ class Film:
             if len(self._states) > MAX_STATES:
                 self._states, self._period = self._states[::2], 2 * self._period
 
-    def _is_carrying(self, state: State) -> bool:
+    def _is_at_work(self, state: State) -> bool:
         table, parts = self._world.config.table.height, state.poses[: len(state.scene.parts)]
         low, high = CARRYING_HEIGHTS
-        return any(low < pose[2, 3] - table < high for pose in parts if pose is not None)
+        return bool(state.scene.wire) or any(
+            low < pose[2, 3] - table < high for pose in parts if pose is not None
+        )
 
     def _draw(self, states: Sequence[State], budget: float) -> list[Image]:
         deadline = time.monotonic() + budget

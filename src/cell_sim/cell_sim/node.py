@@ -25,6 +25,7 @@ from cell_sim.scenes import make_scene
 from cell_sim.serving import serve
 from cell_sim.stream import Stream
 from cell_sim.truth import write_truth
+from cell_sim.umpire import Umpire
 
 # Wall seconds.
 TICK = 0.01
@@ -47,6 +48,7 @@ class SimulatorNode(CellNode):
         self._camera = self._world.make_camera()
         self._stream = Stream(self._world, self._camera)
         self._truth = Path(truth) if truth else None
+        self._umpire = Umpire(self._world) if self.config.wire_loop else None
         self._load(seed, ())
         self._film = Film(self._world, Path(film)) if film else None
 
@@ -121,7 +123,7 @@ class SimulatorNode(CellNode):
     def _write_truth(self) -> None:
         self._written_at_rest = self._world.at_rest
         if self._truth:
-            write_truth(self._world, self._truth)
+            write_truth(self._world, self._truth, self._umpire and self._umpire.tally())
 
 
 def main() -> None:

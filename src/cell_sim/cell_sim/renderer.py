@@ -4,6 +4,7 @@ TinyRenderer is too slow to fill a frame several times over. So it draws only th
 objects, magnified for anti-aliasing, and the flat table is filled in around them.
 """
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -53,7 +54,6 @@ class Renderer:
         self._stage = Stage(config, parts, detail)
         self._board = PrintedBoard(config) if config.simulation.board else None
         self._backdrop: _Backdrop | None = None
-        self._texture: tuple[Surface, Floats] | None = None
 
     def close(self) -> None:
         self._stage.close()
@@ -113,6 +113,10 @@ class Renderer:
 
     def _pixel_size(self, view: View) -> float:
         """Roughly, on the table, m."""
+        if self._config.wire_loop:  # Its camera looks at what is below, wherever it goes.
+            return round(
+                float(view.position[2] - self._config.table.height) / view.intrinsics.fx, 4
+            )
         middle = [np.mean(self._config.pick_region.x), np.mean(self._config.pick_region.y)]
         return math.dist(view.position, [*middle, self._config.table.height]) / view.intrinsics.fx
 
@@ -145,13 +149,21 @@ class Renderer:
         return self._backdrop
 
     def _table_top(self, surface: Surface, east: Floats, north: Floats, pixel: float) -> Floats:
-        if self._texture is None or self._texture[0] != surface:
-            self._texture = surface, surface.texture()
-        filtered = cv2.GaussianBlur(self._texture[1], (0, 0), 0.4 * pixel / TEXEL)
+        filtered = _filtered(surface, pixel)
         cos, sin = math.cos(surface.heading) / TEXEL, math.sin(surface.heading) / TEXEL
         u, v = cos * east + sin * north + TILE / 2, sin * east - cos * north + TILE / 2
         top = cv2.remap(filtered, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return np.asarray(top, np.float32)
+
+
+@functools.lru_cache(1)
+def _texture(surface: Surface) -> Floats:
+    return surface.texture()
+
+
+@functools.lru_cache(1)
+def _filtered(surface: Surface, pixel: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(_texture(surface), (0, 0), 0.4 * pixel / TEXEL))
 
 
 def to_image(colour: Floats) -> Image:

@@ -18,6 +18,7 @@ from cell_core.poses import planar
 from cell_core.slots import slots_of
 from cell_sim.distractors import Shape, draw_shape
 from cell_sim.surfaces import Colour, Surface, draw_colour, draw_surface
+from cell_sim.wire import LaidWire, lay_wire
 
 TALLEST_DISTRACTOR = 0.05
 """Metres, whatever height the cell assumes: a setting must not make its own test easier."""
@@ -111,6 +112,7 @@ class Scene:
     surface: Surface
     light: Light
     sensor: Sensor
+    wire: LaidWire | None = None
 
 
 def make_scene(config: CellConfig, parts: Sequence[Part], seed: int) -> Scene:
@@ -119,6 +121,8 @@ def make_scene(config: CellConfig, parts: Sequence[Part], seed: int) -> Scene:
         raise UserError(f"A scene's seed must be 0 or more, not {seed}.")
     looks, objects, layout = np.random.default_rng(seed).spawn(3)
     surface, light, sensor = draw_surface(looks), _draw_light(looks), _draw_sensor(looks)
+    if config.wire_loop:
+        return Scene(seed, (), (), surface, light, sensor, lay_wire(config, surface, layout))
     # Drawn before the layout, so that a crowded table does not favour small footprints.
     poses = [_draw_resting_pose(objects, part) for part in parts]
     if config.simulation.presented:

@@ -73,6 +73,7 @@ class Stage:
             *(link.pose(displacements, state.gap) for link in self._robot),
             *(pose for _, _, pose in self._fixtures),
             *state.poses,
+            *[np.eye(4)] * bool(state.scene.wire),
         ]
         corners = []
         for prop, pose in zip(self._props, poses, strict=True):
@@ -150,6 +151,8 @@ class Stage:
             *((self._part_skins[part.name], part.colour) for part in scene.parts),
             *((skin_of(other.shape.mesh), other.colour) for other in scene.distractors),
         ]
+        if scene.wire:
+            looks.append((skin_of(scene.wire.mesh), scene.wire.colour))
         self._props = [self._add(skin, colour) for skin, colour in looks]
 
     def _add(self, skin: Skin, colour: Colour) -> _Prop:

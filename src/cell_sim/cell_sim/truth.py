@@ -10,6 +10,7 @@ from cell_core.arrays import Floats
 from cell_core.files import replacing
 from cell_sim.plant import Plant
 from cell_sim.state import Collision, PartTruth
+from cell_sim.umpire import Tally
 
 FORMAT = 1
 
@@ -25,9 +26,10 @@ class Truth:
     parts: list[PartTruth]
     distractors: list[Floats]
     collisions: list[Collision]
+    game: Tally | None = None
 
 
-def write_truth(world: Plant, path: Path) -> None:
+def write_truth(world: Plant, path: Path, game: Tally | None = None) -> None:
     document = {
         "format": FORMAT,
         "time": world.time,
@@ -40,6 +42,7 @@ def write_truth(world: Plant, path: Path) -> None:
         ],
         "distractors": [_rows(pose) for pose in world.distractor_poses()],
         "collisions": [asdict(collision) for collision in world.collisions],
+        "game": game and asdict(game),
     }
     with replacing(path) as partial:
         partial.write_text(json.dumps(document))
@@ -55,6 +58,7 @@ def read_truth(path: Path) -> Truth:
         ],
         distractors=[np.array(pose, float) for pose in document["distractors"]],
         collisions=[Collision(**collision) for collision in document["collisions"]],
+        game=document["game"] and Tally(**document["game"]),
     )
 
 

@@ -29,6 +29,7 @@ from cell_sim.hand import Hand
 from cell_sim.plant import Plant
 from cell_sim.surfaces import Colour
 from cell_sim.trajectory_controller import Goal
+from cell_sim.wire_body import WireBody
 
 WATCH_STEPS = 5
 """Steps between looks at the arm's links and at which objects move."""
@@ -108,6 +109,7 @@ class World(Plant):
             self._add(item.name, part.mesh, part.pieces, item.colour, pose, exact)
         for other in scene.distractors:
             self._add(other.shape.kind, other.shape.mesh, (), other.colour, other.spot.pose(height))
+        self._wire = scene.wire and WireBody(client, scene.wire, self._hand.body)
         self._names = self._fixtures | {item.body: item.name for item in self._objects}
         if self._gui:
             client.configureDebugVisualizer(client.COV_ENABLE_GUI, False)
@@ -191,6 +193,8 @@ class World(Plant):
             for link, body in touching
             if link not in FINGERS or body in self._fixtures
         }
+        if self._wire:
+            forbidden |= self._wire.feel()
         self._hand_contacts = self._note(forbidden, self._hand_contacts)
         if servos.moving:
             self._wake()
@@ -206,7 +210,7 @@ class World(Plant):
         return self._tool_pose @ planar(0, 0, -shortfall, 0) if shortfall else self._tool_pose
 
     def _contact_force(self) -> Floats:
-        return self._hand.force
+        return self._hand.force + self._wire.force if self._wire else self._hand.force
 
     def _watch(self) -> None:
         for item in self._objects:

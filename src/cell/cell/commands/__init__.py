@@ -22,6 +22,7 @@ COMMANDS = {
     "up": "Start the cell, and run it until Ctrl-C.",
     "grasp": "Have the running cell pick and place a part.",
     "clear": "Have the running cell clear its table, and say what remains.",
+    "play": "Have the running cell play the wire loop.",
     "step": "In step mode, let the next phase begin.",
     "stop": "Brake the arm, and keep it still until a reset.",
     "reset": "Clear a stop or a fault. Nothing moves.",
@@ -37,6 +38,7 @@ COMMANDS = {
     "train": "Learn a motion policy by reinforcement, from a recipe.",
     "assemble": "Learn to insert a part, from its CAD file and its fixture's.",
     "report": "Compare training runs, with intervals and plots.",
+    "attention": "Show where in its pictures a trained policy looks.",
     "bench": "Run a benchmark in simulation.",
     "test": "Run the tests. Further arguments go to pytest.",
 }

@@ -2,7 +2,9 @@
 
 import argparse
 import itertools
+import json
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,12 +14,14 @@ from tqdm import tqdm
 from cell.bringup import Bringup, read_arguments
 from cell.commands import Result
 from cell.commands._options import add_graph_options, between
+from cell.commands.report import PICTURES
 from cell.environment import CONFIG_FOLDER
 from cell_core.bundle import load_bundle
 from cell_core.config import load_config
 from cell_core.errors import UserError
+from cell_core.files import destination
 
-OPTIONS = ("parts", "config", "calibration", "robot", "sim", "planner", "mode")
+OPTIONS = ("task", "parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "generate",
             "teach",
             "learner",
+            "wire-loop",
             "assembly",
             "cross-robot",
             "soak",
@@ -39,11 +44,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_graph_options(parser, *OPTIONS)
     parser.add_argument("--seed", type=between(int, 0, 2**40), default=0, help="of the scenes")
+    parser.add_argument("--via", choices=("ros",), help="pick or play through the ROS graph")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="keeps a calibration or a plot")
+    parser.add_argument(
+        "--episodes",
+        type=between(int, 1, 10**5),
+        help="default: 300 a fixture, 200 wires, or 20 wires through ROS",
+    )
     pick = parser.add_argument_group("pick")
     pick.add_argument("--attempts", type=between(int, 1, 10**6), default=300, help="default: 300")
-    pick.add_argument("--via", choices=("ros",), help="through the ROS graph, not in one process")
-    calibration = parser.add_argument_group("calibration")
-    calibration.add_argument("--out", type=Path, metavar="FILE", help="keep the calibration")
     generate = parser.add_argument_group("generate and teach")
     generate.add_argument(
         "--images", type=between(int, 1, 10**5), default=800, help="for each; default: 800"
@@ -56,10 +65,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     learner.add_argument(
         "--race", action="store_true", help="time each to 90%% success; takes hours"
     )
-    assembly = parser.add_argument_group("assembly")
-    assembly.add_argument(
-        "--episodes", type=between(int, 1, 10**5), default=300, help="a fixture; default: 300"
+    wire = parser.add_argument_group("wire-loop")
+    wire.add_argument("--policy", type=Path, metavar="DIR", help="default: the cell file's")
+    wire.add_argument("--speed", type=between(float, 0.001, 0.5), help="m/s; default: the file's")
+    wire.add_argument("--latency", type=between(float, 0, 2), default=0, help="seconds to add")
+    wire.add_argument(
+        "--slider", type=between(float, 0.05, 1), default=1, help="a UR's speed scaling, with --via"
     )
+    wire.add_argument(
+        "--study",
+        choices=("agents", "perception", "rollout", "palette"),
+        help="train and compare these, in place of scoring a policy",
+    )
+    assembly = parser.add_argument_group("assembly")
     assembly.add_argument(
         "--fixtures", nargs="+", choices=("lip", "hook", "stud", "bearing"), default=()
     )
@@ -98,12 +116,16 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
         from cell.bench import assembly
 
         measure = assembly.compare if arguments.table else assembly.measure
-        return measure(arguments.seed, arguments.episodes, arguments.fixtures)
+        return measure(arguments.seed, arguments.episodes or 300, arguments.fixtures)
+    if arguments.name == "wire-loop":
+        return _study(arguments) if arguments.study else _wire_loop(arguments)
     if arguments.name == "cross-robot":
         from cell.bench import cross_robot
 
         return cross_robot.measure(arguments.seed, arguments.trajectories)
     bringup = read_arguments(**{name: getattr(arguments, name) for name in OPTIONS})
+    if bringup.cell.wire_loop and arguments.name != "soak":
+        raise UserError(f"bench {arguments.name} needs a cell that picks. Name another cell file.")
     if arguments.name == "pick":
         return _pick(arguments, bringup)
     if arguments.name == "soak":
@@ -139,6 +161,43 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
     from cell.bench import perception
 
     return perception.measure(bringup.cell, bringup.bundle, bringup.mode, arguments.seed)
+
+
+def _wire_loop(arguments: argparse.Namespace) -> dict[str, Any]:
+    if (arguments.via and arguments.latency) or (not arguments.via and arguments.slider < 1):
+        raise UserError("--slider needs --via ros, and --latency is for a game without it.")
+    given = {name: getattr(arguments, name) for name in OPTIONS}
+    bringup = read_arguments(**given | {"task": "wire_loop"})
+    values = bringup.cell.model_dump(mode="json", exclude_unset=True)
+    if arguments.policy:
+        values["wire_loop"]["policy"] = str(arguments.policy.resolve())
+    if arguments.speed:
+        values["wire_loop"]["speed"] = arguments.speed
+    with tempfile.TemporaryDirectory() as folder:
+        (config := Path(folder, bringup.config.name)).write_text(json.dumps(values))
+        bringup = read_arguments(**given | {"task": "wire_loop", "config": config})
+        if arguments.via:
+            from cell.bench.wire_loop import over_ros
+
+            episodes = arguments.episodes or 20
+            return over_ros.measure(bringup, arguments.seed, episodes, arguments.slider)
+    from cell.bench.wire_loop import games
+
+    return games.measure(bringup.cell, arguments.seed, arguments.episodes or 200, arguments.latency)
+
+
+def _study(arguments: argparse.Namespace) -> dict[str, Any]:
+    from cell.bench.wire_loop import palettes, studies
+
+    if arguments.study == "palette":
+        return palettes.measure(arguments.seed)
+    if arguments.study == "agents":
+        if arguments.out and arguments.out.suffix.lower() not in PICTURES:
+            raise UserError(f"Cannot draw into {arguments.out}. End it in {', '.join(PICTURES)}.")
+        out = destination(arguments.out, "wire-loop.png", overwrite=False)
+        return studies.agents(arguments.seed, out)
+    variants = studies.PERCEPTIONS if arguments.study == "perception" else studies.ROLLOUTS
+    return studies.compare(variants, arguments.seed)
 
 
 def _pick(arguments: argparse.Namespace, bringup: Bringup) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import asdict
+from typing import Any
 
 from cell.commands import Result, _operating
 from cell_core.errors import Failure
@@ -16,6 +17,8 @@ def run(arguments: argparse.Namespace) -> Result:
         try:
             state = cell.state()
         except Failure as failure:
+            if not cell.picks():
+                return _report([], {}, cell.health())
             message = "\n".join([failure.message, *_troubles(cell.health())])
             raise Failure(failure.code, message) from failure
         nodes = cell.health()
@@ -28,10 +31,13 @@ def run(arguments: argparse.Namespace) -> Result:
         f"Bundle: {state.bundle}",
         f"Parts: {', '.join(state.parts)}",
         f"Occupied targets: {', '.join(state.occupied_targets) or 'none'}",
-        *(_troubles(nodes) or [f"Nodes: all {len(nodes)} are well"]),
     ]
-    data = to_plain(state) | {"nodes": {name: asdict(each) for name, each in nodes.items()}}
-    return Result("\n".join(lines), data)
+    return _report(lines, to_plain(state), nodes)
+
+
+def _report(lines: list[str], data: dict[str, Any], nodes: dict[str, Condition]) -> Result:
+    text = "\n".join([*lines, *(_troubles(nodes) or [f"Nodes: all {len(nodes)} are well"])])
+    return Result(text, data | {"nodes": {name: asdict(each) for name, each in nodes.items()}})
 
 
 def _troubles(nodes: dict[str, Condition]) -> list[str]:

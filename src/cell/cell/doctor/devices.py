@@ -13,10 +13,10 @@ from cell_core.arrays import Floats
 from cell_core.config import CellConfig
 from cell_core.errors import Code, Failure
 from cell_core.poses import invert
-from cell_localization.frames import StaticFrames
 from cell_motion.scene import Layout
 from cell_ros.conversions import from_transform
 from cell_ros.images import OPTICAL_FRAME, decode_camera_info
+from cell_ros.static_frames import StaticFrames
 
 SAME_FLANGE = 0.0005
 """Metres."""

@@ -1,7 +1,7 @@
 """The cell file as a whole, and its smaller sections."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -13,6 +13,7 @@ from cell_core.config.plc import PlcConfig
 from cell_core.config.space import Area, Obstacle, Table, Workspace
 from cell_core.config.targets import AnyTarget, Target, Tray
 from cell_core.config.tool import ToolConfig
+from cell_core.config.wire_loop import WireLoopConfig
 from cell_core.documents import FileName, Section, read_yaml
 from cell_core.errors import UserError
 from cell_core.moves import TABLE
@@ -82,7 +83,9 @@ class CellConfig(Section):
     workspace: Workspace
     obstacles: dict[str, Obstacle] = {}
     pick_region: Area
-    targets: dict[str, AnyTarget] = Field(min_length=1)
+    targets: dict[str, AnyTarget]
+    wire_loop: WireLoopConfig | None = None
+    """With it, the cell plays that game and picks nothing."""
     bundle: FileName = ""
     """The one that runs if no other is named."""
     parts: dict[str, PartConfig] = {}
@@ -102,6 +105,24 @@ class CellConfig(Section):
 
     def grip_force(self, part: str) -> float:
         return self.parts.get(part, PartConfig()).force or self.tool.force
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_to_pick(cls, values: Any) -> Any:
+        game = values.get("wire_loop") if isinstance(values, dict) else None
+        if not isinstance(game, dict) or "region" not in game:
+            return values
+        return {"pick_region": game["region"], "targets": {}, **values}
+
+    @model_validator(mode="after")
+    def _one_task(self) -> Self:
+        if not self.wire_loop and not self.targets:
+            raise ValueError("targets is empty; give at least one")
+        if self.wire_loop and (self.targets or self.plc):
+            raise ValueError("a cell with a wire_loop picks nothing; remove its targets and plc")
+        if self.wire_loop and self.camera.mount != WRIST:
+            raise ValueError(f"wire_loop needs camera.mount: {WRIST}")
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

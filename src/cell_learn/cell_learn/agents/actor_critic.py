@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from cell_core.arrays import Floats
 from cell_core.policies import Layout
 from cell_learn.agents.devices import download, repeated, upload
-from cell_learn.agents.encoders import Tensors, as_tensors
+from cell_learn.agents.encoders import PretrainedEncoder, Tensors, as_tensors
 from cell_learn.agents.networks import Actor, Perceptrons, training_dtype
 from cell_learn.experience import Arrays, Batch, Diverged, Episode, State
 from cell_learn.recipe import AgentSettings, NetworkSettings
@@ -36,7 +36,6 @@ class ActorCritic(nn.Module, ABC):
         super().__init__()
         self.settings, self.device = settings, device
         self.dtype = training_dtype(network, device)
-        self._layout = layout
         # The CPU draws every random number, so a seed or a checkpoint means the same on a GPU.
         self.generator = torch.Generator().manual_seed(seed)
         with torch.random.fork_rng(devices=[]):
@@ -49,7 +48,7 @@ class ActorCritic(nn.Module, ABC):
         self._followers: list[Tensor] = []
         self.target_critics = self.follower(self.critics)
         self.critic_optimiser = self._adam(
-            [*self.critics.parameters(), *self.actor.encoder.parameters()]
+            [*self.critics.parameters(), *filter(_learns, self.actor.encoder.parameters())]
         )
         self.actor_optimiser = self._adam(self.actor.head.parameters())
         self.updates = 0
@@ -90,6 +89,13 @@ class ActorCritic(nn.Module, ABC):
         """The ensemble's verdict. Gradients reach the actions only."""
         values: Tensor = critics(torch.cat([features, actions], 1), self.dtype, frozen=True)[..., 0]
         return values.amin(0) if self.settings.pessimistic else values.mean(0)
+
+    @torch.no_grad()
+    def digested(self, observations: Arrays) -> Arrays:
+        """As the buffers hold them."""
+        if not isinstance(self.actor.encoder, PretrainedEncoder):
+            return observations
+        return download(self.actor.encoder.digest(upload(observations, self.device)))
 
     def observe(self, episode: Episode) -> None:
         """Take in the scale of a stored episode's observations and rewards."""
@@ -145,7 +151,9 @@ class ActorCritic(nn.Module, ABC):
         return inputs["rewards"].add(future, alpha=self.settings.discount)
 
     def _features(self, inputs: Tensors, when: str) -> Tensor:
-        observations = {name: inputs[when + name] for name in self._layout.observations}
+        observations = {
+            name.removeprefix(when): each for name, each in inputs.items() if name.startswith(when)
+        }
         features: Tensor = self.actor.encoder(observations)
         return features
 
@@ -225,6 +233,10 @@ class ActorCritic(nn.Module, ABC):
         self.generator.set_state(torch.from_numpy(state["generator"]))
         self.updates, self._reward_range = state["updates"], state["reward_range"]
         self._steps.clear()  # a recording would go on with the optimisers' former tensors
+
+
+def _learns(parameter: Tensor) -> bool:
+    return parameter.requires_grad
 
 
 def _step(optimiser: torch.optim.Optimizer) -> None:

@@ -5,13 +5,16 @@ from torch import Tensor, nn
 
 from cell_core.errors import UserError
 from cell_core.policies import Entry, Layout
+from cell_geometry.steering import IMAGE, MOTION
 from cell_learn.experience import ACHIEVED, DESIRED, Arrays
-from cell_learn.recipe import NetworkSettings
+from cell_learn.perception.network import FEATURES, Perception
+from cell_learn.recipe import NetworkSettings, PerceptionSettings
 from cell_learn.recipe_files import import_named
 
 Tensors = dict[str, Tensor]
 
 IMAGE_FEATURES = 64
+DIGEST = "digest"
 MIN_DEVIATION = 0.01
 """Keeps a value that has hardly varied yet from swamping the rest when it does."""
 MAX_DEVIATIONS = 5.0
@@ -34,8 +37,12 @@ class Encoder(nn.Module):
 
     size: int
 
+    def digest(self, observations: Tensors) -> Tensors:
+        """What no update will change, and so is worked out once and stored in their place."""
+        return observations
+
     def observe(self, observations: Tensors) -> None:
-        """Sees each collected episode once, for statistics."""
+        """Sees each collected episode once, digested, for statistics."""
 
 
 class Standardiser(nn.Module):
@@ -128,7 +135,29 @@ class DefaultEncoder(Encoder):
         return torch.cat(parts, 1) if len(parts) > 1 else parts[0]
 
 
+class PretrainedEncoder(Encoder):
+    """Updates see only what the perception makes of a picture, and so cost as little as states."""
+
+    def __init__(self, layout: Layout, settings: PerceptionSettings) -> None:
+        super().__init__()
+        self.perception = Perception(layout, settings).requires_grad_(False).eval()
+        self.size = FEATURES + layout.observations[MOTION].shape[0]
+        self.standardiser = Standardiser(self.size)
+
+    def digest(self, observations: Tensors) -> Tensors:
+        return {DIGEST: torch.cat(self.perception(observations[IMAGE], observations[MOTION]), 1)}
+
+    def observe(self, observations: Tensors) -> None:
+        self.standardiser.observe(observations[DIGEST])
+
+    def forward(self, observations: Tensors) -> Tensor:
+        features: Tensor = self.standardiser(observations[DIGEST])
+        return features
+
+
 def make_encoder(layout: Layout, settings: NetworkSettings) -> Encoder:
+    if settings.perception:
+        return PretrainedEncoder(layout, settings.perception)
     kind = import_named(settings.encoder) if settings.encoder else DefaultEncoder
     if not (isinstance(kind, type) and issubclass(kind, Encoder)):
         raise UserError(f"network.encoder must name a subclass of {__name__}.Encoder.")

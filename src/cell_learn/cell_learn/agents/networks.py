@@ -83,7 +83,7 @@ class Actor(nn.Module):
 
     def forward(self, observations: Tensors, noise: Tensor | None = None) -> Tensor:
         """The best action, or with standard normal `noise` an exploring one."""
-        output: Tensor = self.head(self.encoder(observations))[0]
+        output: Tensor = self.head(self.encoder(self.encoder.digest(observations)))[0]
         if noise is None:
             return output[:, : self._size].tanh()
         if self._gaussian:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from scipy.special import erf
 from cell_core.arrays import Floats
 from cell_core.errors import UserError
 from cell_core.policies import Layout
+from cell_geometry.games import RecordedGame
 from cell_learn.agents.encoders import as_tensors
 from cell_learn.agents.networks import Actor
 from cell_learn.collection.stones import SteppingStone
@@ -39,7 +41,7 @@ def correlated_noise(
 ) -> Floats:
     """Standard normal rows, each correlated with the last: jitter would cancel itself out."""
     noise = rng.standard_normal(shape, np.float32)
-    for row in range(1, len(noise)):
+    for row in range(1, len(noise) if correlation else 0):
         noise[row] = correlation * noise[row - 1] + math.sqrt(1 - correlation**2) * noise[row]
     return noise
 
@@ -76,6 +78,7 @@ def roll_out(
 
 class Collector:
     def __init__(self, recipe: Recipe) -> None:
+        cv2.setNumThreads(1)  # On an environment's small pictures, more only spin.
         self._recipe = recipe
         self._environment = Environment(recipe.environment)
         if recipe.curriculum and not self._environment.has_spread:
@@ -117,6 +120,17 @@ class Collector:
             roll_out(self._environment, lambda seen, *_: self._act(seen), seed)[0].outcome
             for seed in seeds
         ]
+
+    def examples(self, seed: int, count: int, labels: Sequence[str]) -> Arrays:
+        return self._environment.examples(seed, count, labels)
+
+    def recall(self, game: RecordedGame) -> Episode:
+        """With the rewards that this recipe would have given."""
+        rewards = self._environment.recorded_rewards(game.actions, touched=game.touched)
+        frames = np.arange(len(rewards))
+        steps = transitions(frames, OWN_GOAL, rewards, game.touched & (frames == frames[-1]))
+        outcome = Outcome(len(rewards), float(rewards.sum()), None)
+        return Episode(game.observations, game.actions, steps, outcome)
 
     def close(self) -> None:
         self._environment.close()

@@ -2,14 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, BrokenExecutor, Future, wait
+from itertools import cycle
 from typing import Any
+
+import numpy as np
 
 from cell_core.errors import UserError
 from cell_core.policies import Layout
+from cell_geometry.games import RecordedGame
 from cell_learn.collection.collector import Job
 from cell_learn.collection.workers import LocalWorker, ProcessWorker, Worker
 from cell_learn.experience import Arrays, Episode, Outcome
 from cell_learn.recipe import Recipe
+
+EXAMPLES_A_CALL, MAX_CALLS = 5000, 1000
 
 
 class Pool:
@@ -48,6 +54,20 @@ class Pool:
             for number, worker in enumerate(self._workers)
         ]
         return [outcome for part in self._gather(calls, len(seeds)) for outcome in part]
+
+    def examples(self, seed: int, count: int, labels: Sequence[str]) -> Arrays:
+        """The same whatever the number of workers."""
+        sizes = [min(EXAMPLES_A_CALL, count - first) for first in range(0, count, EXAMPLES_A_CALL)]
+        calls = [
+            worker.call("examples", seed * MAX_CALLS + number, size, labels)
+            for number, (size, worker) in enumerate(zip(sizes, cycle(self._workers), strict=False))
+        ]
+        parts = self._gather(calls, len(calls))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def recall(self, game: RecordedGame) -> Episode:
+        episode: Episode = self._gather([self._workers[0].call("recall", game)])[0]
+        return episode
 
     def close(self) -> None:
         for worker in self._workers:

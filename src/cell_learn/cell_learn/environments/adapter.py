@@ -1,5 +1,6 @@
 """Any Gymnasium environment with continuous actions, in the form that the learner uses."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,11 +97,30 @@ class Environment:
         # Unlike compute_reward, this commonly takes one goal at a time.
         return np.fromiter(map(self._terminated, achieved, desired, infos), bool, len(achieved))
 
+    def examples(self, seed: int, count: int, labels: Collection[str]) -> Arrays:
+        """Observations with labels, for perception to be trained on."""
+        source = self._needed("examples", "network.perception")(seed, labels)
+        first = next(source)
+        found = {name: np.empty((count, *each.shape), each.dtype) for name, each in first.items()}
+        for row, example in zip(range(count), source, strict=False):
+            for name, values in found.items():
+                values[row] = example[name]
+        return found
+
+    def recorded_rewards(self, actions: Floats, *, touched: bool) -> Floats:
+        rewards = self._needed("recorded_rewards", "experience")(actions, touched=touched)
+        return np.asarray(rewards, np.float32) + np.float32(self._settings.reward_offset)
+
     def close(self) -> None:
         self._env.close()
 
     def _method(self, name: str) -> Any:
         return self._env.get_wrapper_attr(name) if self._env.has_wrapper_attr(name) else None
+
+    def _needed(self, name: str, setting: str) -> Any:
+        if (method := self._method(name)) is None:
+            raise UserError(f"{self._settings.id} has no method {name}. Set {setting} to null.")
+        return method
 
     def _convert(self, observation: Any) -> Arrays:
         parts = observation if self._named else {"observation": observation}

@@ -16,9 +16,11 @@ import psutil
 
 from cell.bench.judge import seating
 from cell.bench.pick import SCENES_PER_SEED
+from cell.bench.soak import policy_kills
 from cell.bench.soak.mishaps import ANY_MOVE, BEFORE, Mishap, kills, others
 from cell.bench.soak.operator import CLIENTS, PATIENCE, Operator
-from cell.bringup import Bringup
+from cell.bench.wire_loop.over_ros import table
+from cell.bringup import Bringup, read_arguments
 from cell.claims import private_domain
 from cell.supervisor import supervise
 from cell_core.errors import Code, Failure, UserError
@@ -34,6 +36,8 @@ from cell_sim.truth import read_truth
 
 KILLING_SHARE = 1 / 3
 """Of the time, from the start. A restart would hide a leak, so every node lives for the rest."""
+GAME_SHARE = 0.1
+"""Of the time, added for the wire loop. No picking cell has a policy that steers as it moves."""
 WARM_UP_PICKS = 3
 MAX_REQUESTS = 4
 """After a mishap, for the operator to get a part placed."""
@@ -172,6 +176,46 @@ class Soak:
 def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
     if bringup.sim != "pybullet" or bringup.cell.arm.family.vendor != "ur" or bringup.cell.plc:
         raise UserError("The soak needs PyBullet, a UR arm, and a cell file with no plc.")
+    plays = bool(bringup.cell.wire_loop)
+    picks = {} if plays else _picks(bringup, minutes, seed)
+    game = bringup if plays else read_arguments(task="wire_loop")
+    games = _games(game, minutes if plays else minutes * GAME_SHARE, seed)
+    return {
+        "minutes": minutes,
+        **picks,
+        **{key: _both(picks.get(key), games[key]) for key in games},
+    }
+
+
+def _both(first: Any, second: Any) -> Any:
+    if first is None:
+        return second
+    return first | second if isinstance(first, dict) else first + second
+
+
+def _games(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
+    """At least one."""
+    with table(bringup) as rig:
+        troubles, end = [], time.monotonic() + minutes * 60
+        for broken, trouble in policy_kills.kill_policies(rig, seed):
+            troubles.append(trouble)
+            where = f"after {broken.tally.progress:.2f} m"
+            print(f"{policy_kills.NAME}, {where}. {trouble or 'Recovered.'}", file=sys.stderr)
+            if time.monotonic() > end:
+                break
+        audit = rig.audit.message
+    return {
+        "faults_injected": len(troubles),
+        "faults_recovered": troubles.count(""),
+        "faults": {policy_kills.NAME: len(troubles)},
+        "not_recovered": [f"{policy_kills.NAME}: {each}" for each in troubles if each],
+        "commands": audit.commands,
+        "unsafe_commands": audit.unsafe,
+        "unsafe_reasons": list(audit.reasons),
+    }
+
+
+def _picks(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
     with (
         tempfile.TemporaryDirectory() as folder,
         private_domain(),
@@ -192,7 +236,6 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
             kinds = {each.name for each in kills(list(cell.processes)) + others()}
             commands, unsafe, reasons = soak.unsafe()
         return {
-            "minutes": minutes,
             **_accounts(operator.answers, PickLog(records.log)),
             "faults_injected": len(episodes),
             "faults_recovered": sum(not each.trouble for each in episodes),

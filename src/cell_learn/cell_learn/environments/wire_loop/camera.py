@@ -1,6 +1,6 @@
 """The picture from the camera on the tool, with a look that is drawn for each episode.
 
-In the tool's frame the loop's centre is the origin, x points ahead and the wire lies in z = 0.
+It is drawn in the loop's frame, which `cell_geometry.steering` defines.
 """
 
 import math
@@ -11,23 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Image
-from cell_core.camera import Intrinsics, View
+from cell_core.camera import View
 from cell_core.poses import from_rpy, planar
+from cell_geometry.steering import projection, standard_view
+from cell_geometry.wires import LEAD, LENGTH, THICKNESS, Points, Wire
 from cell_learn.environments.wire_loop.contact import PRONG_OFFSET, PRONG_RADIUS
+from cell_learn.environments.wire_loop.light import Light
+from cell_learn.environments.wire_loop.palettes import read_palettes
 from cell_learn.environments.wire_loop.settings import Appearance
-from cell_learn.environments.wire_loop.wire import LEAD, LENGTH, THICKNESS, Points, Wire
 
-FIELD_OF_VIEW = math.radians(50)
-MOUNT = from_rpy((-0.015, 0.0, 0.115), (math.radians(-160), 0.0, -math.pi / 2))
-"""The camera in the tool's frame. It looks down and 20° ahead, and ahead is up in its picture."""
 SIGHT = 0.2
 """Wire further than this from the loop is out of the picture, and may be behind the camera."""
 BOARD_Z = -0.05
-LOOP_TOP = 0.02
+LOOP_TOP = 0.022
+STEM_END = (-0.024, 0.0, 0.09)
+"""It leans back past the camera, and is out of the picture by here."""
 PLAIN_COLOURS = np.array([(30, 30, 30), (220, 150, 90), (90, 160, 230)], np.float32)
 """Of the board, the wire and the loop."""
 MIN_CONTRAST = 90.0
 """The distance in RGB between any two of them."""
+FAINTEST = np.array([[0], [0.7], [1]])
+"""The share of that distance to the board which each may lose."""
 MAX_GRAIN = 20.0
 """The deviation of a texture about its colour."""
 TEXELS = 32
@@ -42,16 +46,16 @@ class ToolCamera:
     ) -> None:
         """`spread` scales every kind of variation in `look`."""
         self._rng, self._size = rng, (pixels, pixels)
-        focal, centre = pixels / 2 / math.tan(FIELD_OF_VIEW / 2), (pixels - 1) / 2
         shift, turn = spread * rng.uniform(-1, 1, (2, 3))
         knock = from_rpy(list(look.camera_shift * shift), list(look.camera_turn * turn))
-        self.view = View(Intrinsics(pixels, pixels, focal, focal, centre, centre), MOUNT @ knock)
-        """In the tool's frame."""
-        matrix = np.array([[focal, 0, centre], [0, focal, centre], [0, 0, 1]])
-        self._projection = matrix @ self.view.camera_from_world[:3]
+        standard = standard_view(pixels)
+        self.view = View(standard.intrinsics, standard.world_from_camera @ knock)
+        """In the loop's frame."""
+        self._projection = projection(self.view)
         self._noise = np.float32(255 * spread * look.noise * rng.random())
+        self._light = Light(pixels, spread * look.light, rng)
 
-        board, metal, loop = _colours(spread * look.colour, rng)
+        board, metal, loop = _colours(look, spread, rng)
         self._board = _Surface(board, BOARD_Z, spread * look.texture, rng)
         self._metal = _Surface(metal, 0.0, spread * look.texture, rng)
         paint = _Surface(loop, LOOP_TOP, spread * look.texture, rng)
@@ -63,35 +67,50 @@ class ToolCamera:
 
     def picture(self, pose: Floats) -> Image:
         """With the loop at this x, y and heading on the wire's plane."""
-        x, y, heading = pose
-        projection = self._projection @ planar(0, 0, 0, -heading) @ planar(-x, -y, 0, 0)
-        image = self._board.seen(projection, self._size)
-        wire_cover = self._cover(self._wire_outlines(complex(x, y), projection))
-        image += wire_cover * (self._metal.seen(projection, self._size) - image)
-        image += self._loop_cover * (self._loop - image)
+        light, heading = self._light, float(pose[2])
+        onto, wire = self._wire_cover(pose)
+        image = self._board.seen(onto, self._size)
+        image *= light.shadow(np.maximum(wire, self._loop_cover), heading)
+        for cover, colour in (
+            (wire, self._metal.seen(onto, self._size)),
+            (self._loop_cover, self._loop),
+        ):
+            image += cover * (colour * light.shading(cover, heading) - image)
+        image = light.exposed(image)
         if self._noise:
             image += self._noise * self._rng.standard_normal(image.shape, np.float32)
         picture: Image = np.rint(image.clip(0, 255)).astype(np.uint8)
         return picture
 
-    def _wire_outlines(self, loop: complex, projection: Floats) -> list[Floats]:
+    def classes(self, pose: Floats) -> Image:
+        """For each pixel: 0 for the board, 1 for the wire, 2 for the loop."""
+        wire, loop = self._wire_cover(pose)[1][..., 0], self._loop_cover[..., 0]
+        return np.where(loop > 0.5, 2, wire > 0.5).astype(np.uint8)
+
+    def _wire_cover(self, pose: Floats) -> tuple[Floats, NDArray[Any]]:
+        """With the projection from the wire's own frame."""
+        x, y, heading = pose
+        onto = self._projection @ planar(0, 0, 0, -heading) @ planar(-x, -y, 0, 0)
+        return onto, self._cover(self._wire_outlines(complex(x, y), onto))
+
+    def _wire_outlines(self, loop: complex, onto: Floats) -> list[Floats]:
         """The wire is drawn as a flat band, with one outline for each stretch in sight."""
         (near,) = np.nonzero(np.abs(self._centres - loop) < SIGHT)
         outlines = []
         for stretch in np.split(near, np.flatnonzero(np.diff(near) > 1) + 1):
             centres, across = self._centres[stretch], self._across[stretch]
             edge: Points = np.concatenate([centres + across, (centres - across)[::-1]])
-            seen = projection[:, :2] @ np.array([edge.real, edge.imag]) + projection[:, 3:]
+            seen = onto[:, :2] @ np.array([edge.real, edge.imag]) + onto[:, 3:]
             outlines.append((seen[:2] / seen[2]).T)
         return outlines
 
     def _loop_outlines(self) -> list[Floats]:
-        """Two prongs through the wire's plane, and the bar that joins them above it."""
+        """Two prongs through the wire's plane, the bar that joins them, and its stem."""
         radius, offset = PRONG_RADIUS, PRONG_OFFSET
-        bars = [((y, -THICKNESS), (y, LOOP_TOP)) for y in (-offset, offset)]
-        bars.append(((-offset, LOOP_TOP), (offset, LOOP_TOP)))
-        square = [(x, y) for x in (-radius, radius) for y in (-radius, radius)]
-        corners = [[(dx, y + dy, z) for y, z in bar for dx, dy in square] for bar in bars]
+        rods = [((0, y, -THICKNESS), (0, y, LOOP_TOP)) for y in (-offset, offset)]
+        rods += [((0, -offset, LOOP_TOP), (0, offset, LOOP_TOP)), ((0, 0, LOOP_TOP), STEM_END)]
+        square = [(x, y, 0) for x in (-radius, radius) for y in (-radius, radius)]
+        corners = [[np.add(end, corner) for end in rod for corner in square] for rod in rods]
         seen = self.view.project(np.array(corners)).astype(np.float32)
         return [np.asarray(cv2.convexHull(each), float)[:, 0] for each in seen]
 
@@ -116,13 +135,20 @@ class _Surface:
         scale = np.array([[width, 0, 0], [0, height, 0], [0, 0, 0], [0, 0, 1]])
         self._from_texels = planar(0, 0, z, rng.uniform(0, math.pi)) @ scale
 
-    def seen(self, projection: Floats, size: tuple[int, int]) -> NDArray[Any]:
-        homography = projection @ self._from_texels
+    def seen(self, onto: Floats, size: tuple[int, int]) -> NDArray[Any]:
+        homography = onto @ self._from_texels
         return cv2.warpPerspective(self._tile, homography, size, borderMode=cv2.BORDER_WRAP)
 
 
-def _colours(variation: float, rng: np.random.Generator) -> Floats:
+def _colours(look: Appearance, spread: float, rng: np.random.Generator) -> Floats:
+    palettes = read_palettes(look.palette.folder) if look.palette else []
     while True:
-        colours: Floats = PLAIN_COLOURS + variation * (rng.uniform(0, 255, (3, 3)) - PLAIN_COLOURS)
+        drawn = rng.uniform(0, 255, (3, 3))
+        drawn += rng.random((3, 1)) ** 2 * (drawn.mean(axis=1, keepdims=True) - drawn)  # greyer
+        colours: Floats = PLAIN_COLOURS + spread * look.colour * (drawn - PLAIN_COLOURS)
         if np.linalg.norm(colours - np.roll(colours, 1, 0), axis=1).min() >= MIN_CONTRAST:
-            return colours
+            break
+    colours += spread * look.faintness * FAINTEST * rng.random((3, 1)) * (colours[0] - colours)
+    for kind, pixels in enumerate(palettes):
+        colours[kind] = pixels[rng.integers(len(pixels))]
+    return colours

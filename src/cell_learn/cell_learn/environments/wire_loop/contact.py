@@ -6,7 +6,7 @@ The loop stands across the wire's plane, and meets it in two round prongs.
 import numpy as np
 
 from cell_core.arrays import Floats
-from cell_learn.environments.wire_loop.wire import THICKNESS, Wire
+from cell_geometry.wires import THICKNESS, Wire
 
 OPENING = 0.040
 PRONG_RADIUS = 0.002

@@ -5,6 +5,8 @@ before the segment's end, and the next action takes effect a latency later. No l
 change a segment, so its reward is settled over its whole length and returned by its own step.
 """
 
+import math
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import gymnasium
@@ -13,13 +15,15 @@ from gymnasium import spaces
 
 from cell_core.arrays import Floats
 from cell_core.documents import validate
-from cell_geometry.action_spaces import ActionSpace, Cartesian, Polar, Straight, relative
+from cell_geometry.action_spaces import relative
+from cell_geometry.steering import IMAGE, MOTION, Trail, trailing
+from cell_geometry.wires import LEAD, LENGTH, Wire, random_wire
 from cell_learn.environments.wire_loop.camera import ToolCamera
-from cell_learn.environments.wire_loop.contact import first_contact
-from cell_learn.environments.wire_loop.rules import Referee
+from cell_learn.environments.wire_loop.contact import clearances, first_contact
+from cell_learn.environments.wire_loop.examples import examples
+from cell_learn.environments.wire_loop.rules import Referee, Turn
 from cell_learn.environments.wire_loop.settings import WireLoopSettings
 from cell_learn.environments.wire_loop.timeline import Timeline, ToolLimits
-from cell_learn.environments.wire_loop.wire import LEAD, LENGTH, Wire, random_wire
 from cell_learn.experience import Arrays
 
 CENTRE_LINE_STEP = 0.005
@@ -27,20 +31,26 @@ CENTRE_LINE_STEP = 0.005
 
 
 class WireLoop(gymnasium.Env[Arrays, Floats]):
-    """`wire`, `timeline` and `segment_end` hold the truth, of which a policy sees nothing."""
+    """`wire`, `timeline` and `trail` hold the truth, of which a policy sees nothing."""
 
     def __init__(self, **options: Any) -> None:
         self.settings = settings = validate(options, WireLoopSettings, "The wire loop's options")
-        curves = Cartesian if settings.actions == "cartesian" else Polar
-        self._straight = settings.actions == "straight"
-        self.actions: ActionSpace = Straight() if self._straight else curves(settings.degree)
+        self._blends = settings.actions != "straight"
+        self.actions = settings.action_space()
         self._limits = ToolLimits(
             settings.speed, settings.acceleration, settings.turn_speed, settings.turn_acceleration
         )
         self.action_space = spaces.Box(-1, 1, (self.actions.size,))
-        image = spaces.Box(0, 255, (settings.pixels, settings.pixels, 3), np.uint8)
-        seen: spaces.Space[Any] = spaces.Dict(image=image, motion=spaces.Box(-np.inf, np.inf, (5,)))
+        image, motion = (settings.observations[name].shape for name in (IMAGE, MOTION))
+        seen: spaces.Space[Any] = spaces.Dict(
+            {
+                IMAGE: spaces.Box(0, 255, image, np.uint8),
+                MOTION: spaces.Box(-np.inf, np.inf, motion),
+            }
+        )
         self.observation_space = seen
+        self.traces = False
+        """Whether each game's timeline keeps its trace."""
         self._spread = 1.0
         self._referee: Referee | None = None
 
@@ -63,25 +73,27 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
             self.wire, settings.pixels, settings.appearance, self._spread, look
         )
         self._worst_latency = self._delays.uniform(*settings.latency)
-        self.segment_end: Floats = np.zeros(3)
-        self.timeline = Timeline(self.segment_end, self._limits, blends=not self._straight)
-        self._referee = Referee(settings.beta, settings.patience)
+        self.trail = Trail(settings, np.zeros(3))
+        self.timeline = Timeline(np.zeros(3), self._limits, blends=self._blends)
+        self.timeline.trace = [] if self.traces else None
+        self._referee = Referee(settings)
         return self._observe(), {}
 
     def step(self, action: Floats) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
         if not (referee := self._referee) or referee.ending:
             raise gymnasium.error.ResetNeeded("No game is under way. Call reset first.")
         timeline = self.timeline
-        poses = self.actions.waypoints(action, self.segment_end)
-        forward = min(max(relative(poses[-1], poses[0])[0] / Straight.reach, 0.0), 1.0)
+        poses = self.trail.extend(action)
         latency = self._delays.uniform(self.settings.latency[0], self._worst_latency)
+        due = timeline.time_at(math.inf)
         timeline.run_until(timeline.time + latency)
         distances = timeline.extend(poses)
-        self.segment_end = poses[-1]
 
         contact = first_contact(self.wire, poses)
         _, places = self.wire.nearest(poses[:, 0] + 1j * poses[:, 1])
-        reward = referee.judge(places[-1], forward, touched=contact is not None)
+        ahead, seconds = relative(poses[-1], poses[0])[0], timeline.time_at(math.inf) - due
+        gap = float(clearances(self.wire, poses).min())
+        reward = referee.judge(Turn(places[-1], ahead, seconds, gap, contact is not None))
         row: float = len(poses) - 1 if contact is None else contact
         if referee.ending == "goal":
             beyond = int(np.argmax(places >= LENGTH))
@@ -101,7 +113,25 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
             timeline.run_until(self._picture_time(distances[0], distances[-1]))
         else:
             timeline.run_until(arrival)
-        return self._observe(), float(reward), bool(referee.ending), False, info
+        # The goal looks like any other stretch, so to a learner it is a time limit and no end.
+        lost, won = referee.ending not in (None, "goal"), referee.ending == "goal"
+        return self._observe(), float(reward), lost, won, info
+
+    def examples(self, seed: int, labels: Collection[str]) -> Iterator[Arrays]:
+        """For `network.perception`. They are of random wires, whichever is played."""
+        return examples(self.settings, np.random.default_rng([2, seed]), labels)
+
+    def recorded_rewards(self, actions: Floats, *, touched: bool) -> list[float]:
+        """For a game on an arm, where nobody measured the wire: the path stands in for it."""
+        trail, referee = Trail(self.settings, np.zeros(3)), Referee(self.settings)
+        timeline, rewards = Timeline(np.zeros(3), self._limits, blends=self._blends), []
+        for number, action in enumerate(actions, start=1):
+            poses, due = trail.extend(action), timeline.time_at(math.inf)
+            place = timeline.extend(poses)[-1]
+            ahead, seconds = relative(poses[-1], poses[0])[0], timeline.time_at(math.inf) - due
+            last = number == len(actions)
+            rewards.append(referee.judge(Turn(place, ahead, seconds, math.inf, touched and last)))
+        return rewards
 
     def _finish(self, time: float, *, won: bool) -> dict[str, float]:
         """Run to the moment at which the game ends, and give its figures."""
@@ -110,24 +140,26 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
         figures = {"least_speed": self.timeline.least_speed}
         self.timeline.run_until(time)
         if won:
+            best = centre_line_time(self.wire, self._limits, self.settings.turn_lag)
             figures["traversal_time"] = time
-            figures["speed_ratio"] = centre_line_time(self.wire, self._limits) / time
+            figures["speed_ratio"] = best / time
         return figures
 
     def _picture_time(self, begin: float, end: float) -> float:
         """As late as lets the slowest decision arrive before the braking, within this segment."""
         timeline = self.timeline
         due = max(timeline.braking_begins(), timeline.time_at(end - self.settings.braking_distance))
-        return max(due - self._worst_latency, timeline.time_at(begin))
+        return max(
+            due - self._worst_latency, timeline.time_at(max(begin, end - self.settings.lead))
+        )
 
     def _observe(self) -> Arrays:
         pose = self.timeline.pose
-        motion = [*relative(self.segment_end, pose), *self.timeline.speeds]
-        return {"image": self._camera.picture(pose), "motion": np.array(motion, np.float32)}
+        return {IMAGE: self._camera.picture(pose), MOTION: self.trail.motion(pose)}
 
 
-def centre_line_time(wire: Wire, limits: ToolLimits) -> float:
+def centre_line_time(wire: Wire, limits: ToolLimits, turn_lag: float) -> float:
     """From rest at the start to the goal, for a centred loop that knows the whole wire."""
-    poses = wire.poses(np.arange(0, LENGTH + LEAD, CENTRE_LINE_STEP))
+    poses = trailing(wire.poses(np.arange(0, LENGTH + LEAD, CENTRE_LINE_STEP)), turn_lag)
     timeline = Timeline(poses[0], limits)
     return timeline.time_at(timeline.extend(poses)[round(LENGTH / CENTRE_LINE_STEP)])

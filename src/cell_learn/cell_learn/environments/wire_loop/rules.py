@@ -1,31 +1,60 @@
-"""Checkpoints, the end of a game, and the reward of Bitter's equation 4.1."""
+"""Checkpoints, the end of a game, and the rewards: Bitter's equation 4.1, or one for pace."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from cell_learn.environments.wire_loop.wire import LENGTH
+from cell_geometry.action_spaces import Straight
+from cell_geometry.wires import LENGTH
+from cell_learn.environments.wire_loop.settings import WireLoopSettings
 
 CHECKPOINT_SPACING = 0.05
 """Along the wire, so going back and forth earns nothing."""
+MARGIN = 0.007
+"""A loop that comes nearer to the wire than this earns less, and nothing at a touch."""
 
 Ending = Literal["goal", "contact", "timeout"]
 
 
+@dataclass(frozen=True)
+class Turn:
+    """What one action came to."""
+
+    place: float
+    """Along the wire, where it ends."""
+    ahead: float
+    """How far it goes in the direction in which the loop faced."""
+    seconds: float
+    """That it adds to the game."""
+    gap: float
+    """The least between loop and wire."""
+    touched: bool
+
+
 class Referee:
-    def __init__(self, beta: float, patience: int) -> None:
-        self._beta, self._patience = beta, patience
+    def __init__(self, settings: WireLoopSettings) -> None:
+        self._settings = settings
         self._checkpoints = self._steps_since = 0
+        self._place = 0.0
         self.ending: Ending | None = None
 
-    def judge(self, place: float, forward: float, *, touched: bool) -> float:
-        """The reward for an action that ends at this place and goes `forward`, from 0 to 1."""
+    def judge(self, turn: Turn) -> float:
+        """The action's reward."""
+        settings = self._settings
         self._steps_since += 1
-        if touched or self._steps_since > self._patience:
-            self.ending = "contact" if touched else "timeout"
+        if turn.touched or self._steps_since > settings.patience:
+            self.ending = "contact" if turn.touched else "timeout"
             return -1.0
-        if place >= LENGTH:
+        if turn.place >= LENGTH:
             self.ending = "goal"
-            return 1.0
-        if (passed := int(place / CHECKPOINT_SPACING)) > self._checkpoints:
+        if (passed := int(turn.place / CHECKPOINT_SPACING)) > self._checkpoints:
             self._checkpoints, self._steps_since = passed, 0
+        progress, self._place = turn.place - self._place, turn.place
+
+        if settings.reward == "pace":
+            # Never negative, or ending the game would be the best that a beginner can do.
+            pace = min(max(progress / max(settings.speed * turn.seconds, 1e-9), 0.0), 1.0)
+            return progress / Straight.reach * pace * min(turn.gap / MARGIN, 1.0)
+        if self.ending or not self._steps_since:
             return 1.0
-        return self._beta * forward - (1 - self._beta) * self._steps_since / self._patience
+        forward = min(max(turn.ahead / Straight.reach, 0.0), 1.0)
+        return settings.beta * forward - (1 - settings.beta) * self._steps_since / settings.patience

@@ -14,7 +14,8 @@ from pydantic import (
 
 from cell_core.config import ArmConfig
 from cell_core.documents import Section
-from cell_learn.recipe import Fraction
+from cell_geometry.steering import Steering
+from cell_learn.recipe import Folder, Fraction
 
 _JOINT_SPEED = ArmConfig.model_fields["max_speed"].default
 _JOINT_ACCELERATION = ArmConfig.model_fields["max_acceleration"].default
@@ -29,27 +30,31 @@ class Appearance(Section):
     texture: Fraction = 1.0
     noise: Fraction = 0.03
     """The greatest deviation of a pixel's noise, as a share of white."""
+    light: Fraction = 1.0
+    """Shading, shadows, blur and dimness."""
+    faintness: Fraction = 0.0
+    """How far the colours of wire and loop may sink into the board's."""
     camera_shift: Annotated[float, Field(ge=0, le=0.015)] = 0.005
     camera_turn: Annotated[float, Field(ge=0, le=0.09)] = math.radians(2)
+    palette: Folder | None = None
+    """With a photo and its mask. Colours are then drawn from the photo."""
 
 
-class WireLoopSettings(Section):
-    actions: Literal["straight", "cartesian", "polar"] = "polar"
-    degree: Annotated[int, Field(ge=2)] = 3
+class WireLoopSettings(Steering):
     asynchronous: bool = True
     latency: tuple[NonNegativeFloat, NonNegativeFloat] = (0.01, 0.15)
     braking_distance: NonNegativeFloat = 0.01
-    """The most braking that a picture is taken early for. The camera sees only so far ahead."""
+    """The most braking that a picture is taken early for."""
     speed: PositiveFloat = 0.05
     acceleration: PositiveFloat = _JOINT_ACCELERATION * LEVER
     turn_speed: PositiveFloat = _JOINT_SPEED
     turn_acceleration: PositiveFloat = _JOINT_ACCELERATION
+    reward: Literal["checkpoints", "pace"] = "checkpoints"
     beta: Fraction = 0.0
     patience: PositiveInt = 10
     """t_max of equation 4.1."""
     wire: NonNegativeInt | None = None
     """The seed of one wire for every episode."""
-    pixels: Annotated[int, Field(ge=16, le=512)] = 40
     appearance: Appearance = Appearance()
 
     @model_validator(mode="after")

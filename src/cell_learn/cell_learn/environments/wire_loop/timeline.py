@@ -19,6 +19,7 @@ CORNER_SHARE = 0.5
 
 With a fixed share, new waypoints can only relax the plan that the tool is already following.
 """
+TRACE_PERIOD = 0.04
 _NOTHING = 1e-12
 
 
@@ -74,6 +75,8 @@ class Timeline:
         self._phases: list[_Phase] = []
         self._distance = self._speed = self.time = 0.0
         self._least_speed = math.inf
+        self.trace: list[tuple[float, ...]] | None = None
+        """Make it a list to have it filled with time, x and y."""
 
     @property
     def pose(self) -> Floats:
@@ -106,6 +109,12 @@ class Timeline:
 
     def run_until(self, time: float) -> None:
         """A time that has passed changes nothing."""
+        while self.trace is not None and (tick := len(self.trace) * TRACE_PERIOD) <= time:
+            self._advance(tick)
+            self.trace.append((tick, *self.pose[:2]))
+        self._advance(time)
+
+    def _advance(self, time: float) -> None:
         if time <= self.time:
             return
         for phase in self._phases:

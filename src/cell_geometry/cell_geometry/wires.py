@@ -40,6 +40,7 @@ class Wire:
         lengths, self._curvatures = np.array([lead, *arcs, lead]).T
         turns = lengths * self._curvatures
         self._ends = np.cumsum(lengths) - LEAD
+        self.length = float(self._ends[-2])
         self._middles = self._ends - lengths / 2
         self._headings = np.cumsum(turns) - turns / 2 - turns[0]
         self._half_turns = np.abs(turns) / 2
@@ -74,21 +75,29 @@ class Wire:
 
 
 def random_wire(rng: np.random.Generator) -> Wire:
-    """Sharp bends and one bottleneck in any order, with gentle runs between them."""
     while True:
-        bottleneck = _bottleneck(rng)
-        features = [[_bend(rng)] for _ in range(rng.integers(*BENDS, endpoint=True))]
-        features.insert(rng.integers(len(features) + 1), bottleneck)
-        spare = LENGTH - sum(length for feature in features for length, _ in feature)
-        count = len(features) + 1
-        runs = SHORTEST_RUN + (spare - count * SHORTEST_RUN) * rng.dirichlet(np.full(count, 2.0))
-        arcs: list[Arc] = []
-        for run, feature in zip(runs, [*features, []], strict=True):
-            arcs += [(run, _side(rng) * rng.uniform(*RUN_CURVATURE)), *feature]
-        first = arcs.index(bottleneck[0])
-        begin, end = (sum(length for length, _ in arcs[:stop]) for stop in (first, first + 3))
-        if _has_room(wire := Wire(arcs), begin, end):
+        arcs, neck = random_draft(rng)
+        if has_room(wire := Wire(arcs), *neck):
             return wire
+
+
+def random_draft(rng: np.random.Generator) -> tuple[list[Arc], tuple[float, float]]:
+    """Sharp bends and one bottleneck in any order, with gentle runs between them.
+
+    Also gives the places at which the bottleneck begins and ends. The wire may cross itself.
+    """
+    bottleneck = _bottleneck(rng)
+    features = [[_bend(rng)] for _ in range(rng.integers(*BENDS, endpoint=True))]
+    features.insert(rng.integers(len(features) + 1), bottleneck)
+    spare = LENGTH - sum(length for feature in features for length, _ in feature)
+    count = len(features) + 1
+    runs = SHORTEST_RUN + (spare - count * SHORTEST_RUN) * rng.dirichlet(np.full(count, 2.0))
+    arcs: list[Arc] = []
+    for run, feature in zip(runs, [*features, []], strict=True):
+        arcs += [(run, _side(rng) * rng.uniform(*RUN_CURVATURE)), *feature]
+    first = arcs.index(bottleneck[0])
+    begin, end = (sum(length for length, _ in arcs[:stop]) for stop in (first, first + 3))
+    return arcs, (begin, end)
 
 
 def _side(rng: np.random.Generator) -> int:
@@ -109,9 +118,9 @@ def _bottleneck(rng: np.random.Generator) -> list[Arc]:
     return [outer, (bulb * (math.pi + 2 * flare), -side / bulb), outer]
 
 
-def _has_room(wire: Wire, bottleneck_begins: float, bottleneck_ends: float) -> bool:
+def has_room(wire: Wire, bottleneck_begins: float, bottleneck_ends: float) -> bool:
     step = 0.01
-    places = np.arange(-LEAD, LENGTH + LEAD + step / 2, step)
+    places = np.arange(-LEAD, wire.length + LEAD + step / 2, step)
     points, _ = wire.at(places)
     gaps = np.abs(points[:, None] - points)
     if gaps.max() > SPAN - step:

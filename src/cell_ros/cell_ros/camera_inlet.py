@@ -1,4 +1,4 @@
-"""The camera as localization needs it: checked frames, and its pose at their stamps."""
+"""The camera as a node that looks needs it: checked frames, and its pose at their stamps."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,12 +9,9 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from tf2_msgs.msg import TFMessage
 
 from cell_core.arrays import Floats
-from cell_core.camera import Intrinsics, View
+from cell_core.camera import Intrinsics, Shot, View
 from cell_core.errors import Code, Failure
 from cell_core.poses import invert
-from cell_geometry.kinematics import Kinematics
-from cell_localization.frames import StaticFrames
-from cell_localization.history import JointHistory
 from cell_ros import qos, topics
 from cell_ros.calls import wait_until
 from cell_ros.camera_outlet import is_best_effort
@@ -22,8 +19,10 @@ from cell_ros.clock import NodeClock
 from cell_ros.conversions import from_transform, to_header, to_seconds, to_transform
 from cell_ros.demand import Demand
 from cell_ros.images import OPTICAL_FRAME, decode_camera_info, decode_colour
+from cell_ros.joint_history import JointHistory
 from cell_ros.latest import Latest
 from cell_ros.runtime import CellNode
+from cell_ros.static_frames import StaticFrames
 
 # A stamp further ahead than this comes from another clock, and says nothing of a frame's age. s.
 MAX_LEAD = 0.5
@@ -49,11 +48,12 @@ def wait_for_camera(node: CellNode, condition: Callable[[], Any], topic: str, fa
 class Camera:
     """Its waits block, so they are for worker threads."""
 
-    def __init__(self, node: CellNode) -> None:
+    def __init__(self, node: CellNode, camera_pose: Callable[[Floats], Floats]) -> None:
+        """`camera_pose` gives the optical frame's for the arm's joints."""
         self._node, self._clock = node, NodeClock(node)
         self._on_wrist = node.config.camera.mount == "wrist"
         self._replayed = node.parameter("replayed", False)
-        self._kinematics = Kinematics(node.config)
+        self._camera_pose = camera_pose
         self._world = node.config.arm.family.base_frame
         self._viewing_joints = np.array(node.config.arm.viewing_joints)
         self._history = JointHistory(node.config.arm.joints)
@@ -79,6 +79,13 @@ class Camera:
         decode_colour(image)  # Detection can only log a bad encoding; here it reaches the caller.
         return image
 
+    def newest(self) -> Shot | None:
+        """Of a wrist camera. It does not block once `view_of` has answered. Hold `colour`."""
+        image = self._colour.message
+        if image is None or not self._history.reaches(stamp := to_seconds(image.header.stamp)):
+            return None
+        return Shot(stamp, decode_colour(image), self.view_of(image))
+
     def check_alive(self, image: Image) -> None:
         """A driver that has lost its sensor may repeat its last picture under new stamps.
 
@@ -103,7 +110,7 @@ class Camera:
             stamp = to_seconds(image.header.stamp)
             self._wait(lambda: self._history.reaches(stamp), self._node.joint_states, "fell silent")
             joints = self._history.at(stamp)
-        return View(intrinsics, self._kinematics.camera_pose(joints))
+        return View(intrinsics, self._camera_pose(joints))
 
     def _intrinsics(self, image: Image) -> Intrinsics:
         if lens := self._node.config.camera.lens:
@@ -151,7 +158,7 @@ class Camera:
         root, root_from_optical = self._static.root_of(OPTICAL_FRAME)
         # Any other root means that a robot description has mounted the camera already.
         if root != OPTICAL_FRAME and root.startswith(FRAME_PREFIX):
-            pose = self._kinematics.camera_pose(joints) @ invert(root_from_optical)
+            pose = self._camera_pose(joints) @ invert(root_from_optical)
             link = TransformStamped(
                 header=to_header(stamp, self._world),
                 child_frame_id=root,

@@ -1,0 +1,85 @@
+"""Segmentation learned in simulation and scored on real photos, with and without their colours."""
+
+import os
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+
+from cell.resources import RECIPES
+from cell_core.arrays import Image, Mask
+from cell_core.errors import UserError
+from cell_core.photos import SUFFIXES, list_files, read_photo
+from cell_geometry.steering import standard_view
+from cell_geometry.wires import THICKNESS
+from cell_learn.collection.pool import Pool
+from cell_learn.perception.network import Perception, as_pictures
+from cell_learn.perception.pretraining import Pretraining, labels_for, overlap
+from cell_learn.recipe_files import load_recipe
+
+CROPS, SUPERSAMPLING = 25, 4
+"""Of each photo."""
+SEGMENTING = ["network.perception={target: segmentation, examples: 20000, epochs: 10}"]
+
+
+def measure(seed: int) -> dict[str, Any]:
+    folder = Path(os.environ.get("CELL_REAL_DATA", ""), "cables")
+    if not (folder / "images").is_dir():
+        raise UserError("This study needs CELL_REAL_DATA to name the folder that holds cables/.")
+    annotated, *others = list_files(folder / "images", SUFFIXES)
+    masks = {path: folder / "masks" / f"{path.stem}.png" for path in (annotated, *others)}
+    rng, pixels = np.random.default_rng(seed), 40
+    crops = [
+        crop
+        for path in others
+        for crop in _crops(read_photo(path), read_photo(masks[path]).any(axis=2), pixels, rng)
+    ]
+    images, wires = (torch.from_numpy(np.stack(each)) for each in zip(*crops, strict=True))
+
+    torch.set_num_threads(1)
+    table: dict[str, Any] = {"photos": len(others), "crops": len(crops)}
+    with tempfile.TemporaryDirectory() as palette:
+        shutil.copy(annotated, Path(palette, f"photo{annotated.suffix}"))
+        shutil.copy(masks[annotated], Path(palette, "mask.png"))
+        constrained = [
+            f"environment.options.appearance.palette.folder={palette}",
+            "network.perception.shuffle_colours=false",
+        ]
+        for name, changes in (("unconstrained", []), ("palette", constrained)):
+            recipe = load_recipe("wire_loop", RECIPES, [*SEGMENTING, *changes])
+            settings = recipe.network.perception
+            assert settings
+            torch.manual_seed(seed)
+            with closing(Pool(recipe)) as pool:
+                training = Pretraining(Perception(pool.describe()[0], settings), settings, pixels)
+                figures = training.fit(pool.examples(seed, settings.examples, labels_for(settings)))
+            scores = training.decoded(as_pictures(images), torch.zeros(len(images), 4))
+            real = round(float(overlap(scores, wires)), 3)
+            table[name] = {"overlap_simulated": figures["wire_overlap"], "overlap_real": real}
+    return table
+
+
+def _crops(
+    photo: Image, is_rod: Mask, pixels: int, rng: np.random.Generator
+) -> list[tuple[Image, Mask]]:
+    """As the tool's camera would see the rod, were it as thick as the wire and in the loop."""
+    depth = cv2.distanceTransform(is_rod.astype(np.uint8), cv2.DIST_L2, 5)
+    ridge = np.argwhere(is_rod & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8))))
+    width, rod = 2 * float(np.median(depth[tuple(ridge.T)])), np.argwhere(is_rod)
+    fine = pixels * SUPERSAMPLING
+    on_plane = standard_view(fine).on_plane(np.indices((fine, fine)).T.astype(float), 0.0)
+    both, crops = np.dstack([photo, 255 * is_rod.astype(np.uint8)]), []
+    for centre in rng.choice(ridge, CROPS):
+        near = rod[np.linalg.norm(rod - centre, axis=1) < 2 * width]
+        row, column = np.linalg.eigh(np.cov(near.T))[1][:, -1] * rng.choice([-1, 1])
+        offsets = on_plane[..., :2] @ np.array([[row, column], [-column, row]]) * width / THICKNESS
+        rows, columns = cv2.split((centre + offsets).astype(np.float32))
+        seen = cv2.remap(both, columns, rows, cv2.INTER_LINEAR)
+        small = np.asarray(cv2.resize(seen, (pixels, pixels), interpolation=cv2.INTER_AREA))
+        crops.append((small[..., :3], small[..., 3] > 127))
+    return crops

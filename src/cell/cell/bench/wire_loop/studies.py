@@ -1,0 +1,106 @@
+"""How many episodes one wire takes, for each kind of action and of perception."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+
+from cell.bench.wire_loop.games import steps
+from cell.commands import progress
+from cell.resources import RECIPES
+from cell_core.policies import Policy
+from cell_learn import runs
+from cell_learn.checkpoints import load_checkpoint
+from cell_learn.collection.pool import Pool
+from cell_learn.environments.wire_loop.game import WireLoop
+from cell_learn.export import write_policy
+from cell_learn.head_start import HeadStart
+from cell_learn.recipe import Recipe
+from cell_learn.recipe_files import load_recipe
+from cell_learn.report.profiles import draw_profiles
+from cell_learn.training import Purpose, Trainer
+
+BASE = "wire_loop_polar_3"
+AGENTS = ("synchronous", "cartesian_2", "cartesian_3", "polar_2", "polar_3")
+PERCEPTIONS = {
+    "end to end": ["network.perception=null", "replay.batch=32"],
+    "autoencoder": ["network.perception.target=picture"],
+    "segmentation": ["network.perception.target=segmentation"],
+    "outline": [],
+}
+LATE = ["environment.options.latency=[0.5, 0.5]", "network.perception.epochs=4"]
+"""At 50 mm/s, the picture is then taken 26 mm before its segment's end."""
+ROLLOUTS = {
+    name: [*LATE, f"network.perception.rollout={name}"]
+    for name in ("none", "warp", "model", "motion")
+}
+TEST_EVERY, TESTS, PASSES = 10, 10, 9
+"""A wire is learned once the policy, without noise, wins so many of so many games."""
+SCORING_GAMES = 20
+
+
+def agents(seed: int, out: Path) -> dict[str, Any]:
+    table, traces = {}, {}
+    with tempfile.TemporaryDirectory() as shared:
+        for name in AGENTS:
+            recipe, folder = load_recipe(f"wire_loop_{name}", RECIPES), Path(shared, name)
+            # The four Bézier agents see alike, so one perception serves them all.
+            if (first := Path(shared, AGENTS[1], runs.PERCEPTION)).exists():
+                folder.mkdir()
+                shutil.copy(first, folder)
+            row = table[name] = _learn(name, recipe, seed, folder)
+            game = WireLoop(**recipe.environment.options)
+            game.traces = True
+            *_, (_, end) = steps(game, Policy(folder), seed)
+            episodes = row["episodes"] or f"over {row['episodes_played']}"
+            ending = f"{end['traversal_time']:.1f} s" if end["is_success"] else end["ending"]
+            label = f"{name.replace('_', '-')}: {episodes} episodes, {ending}"
+            traces[label] = np.array(game.timeline.trace)
+    draw_profiles(traces, out)
+    return table | {"plot": str(out)}
+
+
+def compare(variants: Mapping[str, Sequence[str]], seed: int) -> dict[str, Any]:
+    table = {}
+    for name, changes in variants.items():
+        with tempfile.TemporaryDirectory() as folder:
+            table[name] = _learn(name, load_recipe(BASE, RECIPES, changes), seed, Path(folder))
+    return table
+
+
+def _learn(name: str, recipe: Recipe, seed: int, folder: Path) -> dict[str, Any]:
+    """Until the wire is learned, or the steps are used up. Leaves the policy in `folder`."""
+    torch.set_num_threads(1)
+    folder.mkdir(exist_ok=True)
+    with closing(Pool(recipe)) as pool:
+        trainer, episodes, learned = Trainer(recipe, seed, pool), 0, False
+        seconds, _ = HeadStart(recipe, trainer, pool, folder).give(seed, folder)
+        while not (learned or trainer.finished):
+            episodes += len(trainer.advance())
+            if not episodes % TEST_EVERY:
+                rate = trainer.evaluate(Purpose.CURVE, TESTS).success_rate or 0
+                learned = round(rate * TESTS) >= PASSES
+    write_policy(trainer.agent.actor, trainer.layout, {}, folder)
+    game, policy = WireLoop(**recipe.environment.options), Policy(folder)
+    ends = [list(steps(game, policy, seed + number))[-1][1] for number in range(SCORING_GAMES)]
+    times = [each["traversal_time"] for each in ends if each["is_success"]]
+    row = {
+        "episodes": episodes if learned else None,
+        "episodes_played": episodes,
+        "steps": trainer.counts.steps,
+        f"wins_of_{SCORING_GAMES}": len(times),
+        "mean_progress_m": round(fmean(each["progress"] for each in ends), 2),
+        "traversal_s": round(fmean(times), 1) if times else None,
+    }
+    if recipe.network.perception:
+        row |= {"pretraining_s": round(seconds)} | load_checkpoint(folder / runs.PERCEPTION)[
+            "figures"
+        ]
+    progress(f"{name}: {row}")
+    return row
