@@ -10,10 +10,10 @@ environment:
     reward: pace
     speed: 0.1
     latency: [0.01, 0.2]
-steps: 100000
+steps: 120000
 updates_after: 500
 agent: {discount: 0.8, target_entropy: -1}
 network: {perception: {}}
 replay: {batch: 128, her: null}
 collection: {random_steps: 500, noise_correlation: 0, stepping_stones: 0}
-evaluation: {episodes: 30}
+evaluation: {episodes: 20}

@@ -14,8 +14,8 @@ import numpy as np
 from cell_core.arrays import Floats
 from cell_geometry.bezier import Spacing, waypoints
 
-SHORTEST = 0.1
-"""A control point's least distance, as a share of its greatest. At 0 it would give no direction."""
+SHORTEST = 0.3
+"""A control point's least distance, as a share of its greatest. A nearer one makes a kink."""
 
 
 class ActionSpace(ABC):

@@ -60,8 +60,8 @@ class PerceptionSettings(Section):
 
     target: Literal["outline", "picture", "segmentation"] = "outline"
     rollout: Literal["motion", "none", "warp", "model"] = "motion"
-    examples: Annotated[int, Field(ge=100, le=10**6)] = 150_000
-    epochs: PositiveInt = 12
+    examples: Annotated[int, Field(ge=100, le=10**6)] = 200_000
+    epochs: PositiveInt = 13
     shuffle_colours: bool = True
     folder: str | None = None
     """Of a run whose perception to take instead."""

@@ -9,7 +9,7 @@ from cell_geometry.action_spaces import relative
 from cell_geometry.steering import IMAGE, MOTION
 from cell_geometry.wires import LENGTH, Wire, random_wire
 from cell_learn.environments.wire_loop.camera import ToolCamera
-from cell_learn.environments.wire_loop.contact import PRONG_OFFSET
+from cell_learn.environments.wire_loop.contact import PRONG_OFFSET, clearances
 from cell_learn.environments.wire_loop.settings import WireLoopSettings
 from cell_learn.experience import LATER, OUTLINE, OUTLINE_UNIT, SEGMENTATION, Arrays
 
@@ -19,6 +19,8 @@ STATIONS = np.arange(8) * 0.009
 """Along the wire, from the point nearest to the end of the present segment."""
 STRAY, MAX_STRAY = 0.007, 0.015
 """Of the loop from the centre line: the deviation and the most."""
+NECK_SHARE = 0.4
+"""Of the pictures, taken at the bottleneck: nowhere else is there so little room for error."""
 SKEW = 0.25
 """The deviation of its heading, rad."""
 
@@ -34,10 +36,13 @@ def examples(
     looks = [usual] * USUAL_LOOKS + [faint] * FAINT_LOOKS
     while True:
         wire = random_wire(rng)
+        necks = _necks(wire)
         for look in looks:
             camera = ToolCamera(wire, settings.pixels, look, 1.0, rng)
             for _ in range(PICTURES_PER_LOOK):
                 place, lead = rng.uniform(0, LENGTH), rng.uniform(0, settings.lead)
+                if rng.random() < NECK_SHARE:
+                    place = rng.choice(necks) - rng.uniform(-0.01, STATIONS[-2])
                 loop, end = _poses(wire, place, lead * settings.asynchronous, settings, rng)
                 lag = rng.normal(0, SKEW)
                 example = {
@@ -65,6 +70,12 @@ def outline(wire: Wire, place: float, end: Floats) -> Floats:
     seen = (points - complex(*end[:2])) * np.exp(-1j * end[2])
     metres = np.concatenate([STATIONS - seen.real, seen.imag, PRONG_OFFSET - room])
     return (metres / OUTLINE_UNIT).astype(np.float32)
+
+
+def _necks(wire: Wire) -> Floats:
+    """The places at which a centred loop would touch."""
+    places = np.arange(0, LENGTH, 0.005)
+    return places[clearances(wire, wire.poses(places)) < 0]
 
 
 def _poses(

@@ -93,7 +93,9 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
         _, places = self.wire.nearest(poses[:, 0] + 1j * poses[:, 1])
         ahead, seconds = relative(poses[-1], poses[0])[0], timeline.time_at(math.inf) - due
         gap = float(clearances(self.wire, poses).min())
-        reward = referee.judge(Turn(places[-1], ahead, seconds, gap, contact is not None))
+        reward = referee.judge(
+            Turn(places[-1], ahead, seconds, timeline.slowest(), gap, contact is not None)
+        )
         row: float = len(poses) - 1 if contact is None else contact
         if referee.ending == "goal":
             beyond = int(np.argmax(places >= LENGTH))
@@ -129,8 +131,11 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
             poses, due = trail.extend(action), timeline.time_at(math.inf)
             place = timeline.extend(poses)[-1]
             ahead, seconds = relative(poses[-1], poses[0])[0], timeline.time_at(math.inf) - due
-            last = number == len(actions)
-            rewards.append(referee.judge(Turn(place, ahead, seconds, math.inf, touched and last)))
+            slowest, last = timeline.slowest(), number == len(actions)
+            timeline.run_until(timeline.braking_begins())
+            rewards.append(
+                referee.judge(Turn(place, ahead, seconds, slowest, math.inf, touched and last))
+            )
         return rewards
 
     def _finish(self, time: float, *, won: bool) -> dict[str, float]:

@@ -12,6 +12,9 @@ CHECKPOINT_SPACING = 0.05
 MARGIN = 0.007
 """A loop that comes nearer to the wire than this earns less, and nothing at a touch."""
 
+CRAWL = 0.25
+"""So does one that falls below this share of its speed limit, and nothing at a stop."""
+
 Ending = Literal["goal", "contact", "timeout"]
 
 
@@ -25,6 +28,8 @@ class Turn:
     """How far it goes in the direction in which the loop faced."""
     seconds: float
     """That it adds to the game."""
+    slowest: float
+    """The loop's least speed."""
     gap: float
     """The least between loop and wire."""
     touched: bool
@@ -53,7 +58,12 @@ class Referee:
         if settings.reward == "pace":
             # Never negative, or ending the game would be the best that a beginner can do.
             pace = min(max(progress / max(settings.speed * turn.seconds, 1e-9), 0.0), 1.0)
-            return progress / Straight.reach * pace * min(turn.gap / MARGIN, 1.0)
+            fluency = (
+                min(turn.slowest / (CRAWL * settings.speed), 1.0) if settings.asynchronous else 1
+            )
+            return (
+                (1 + pace * progress / Straight.reach) / 2 * fluency * min(turn.gap / MARGIN, 1.0)
+            )
         if self.ending or not self._steps_since:
             return 1.0
         forward = min(max(turn.ahead / Straight.reach, 0.0), 1.0)

@@ -141,6 +141,12 @@ class Timeline:
             (each.ends for each in self._phases if each.acceleration >= 0), default=self.time
         )
 
+    def slowest(self) -> float:
+        """The least speed of travel in the plan, but for a start from rest and the last braking."""
+        until = self.braking_begins()
+        ahead = [each for each in self._phases if each.distance and each.begins < until]
+        return min((each.speed * abs(each.leg.travel) for each in ahead), default=0.0)
+
     def _next_leg(self, length: float, pose: list[float], travel: complex, turn: float) -> _Leg:
         limits, last = self._limits, self._legs[-1]
         top_speed = 1 / max(abs(travel) / limits.speed, abs(turn) / limits.turn_speed)
