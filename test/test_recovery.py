@@ -88,6 +88,8 @@ def bench(*words):
 def test_a_short_soak_accounts_for_every_request():
     figures = bench("soak", "--minutes", "0.1", "--seed", "1000")
     assert figures["picks"] >= 3
+    assert figures["faults"]["policy killed in mid-game"] == 1
+    assert not [each for each in figures["not_recovered"] if each.startswith("policy")]
     assert figures["picks_missing_from_log"] == figures["requests_unanswered"] == 0
     assert figures["unsafe_commands"] == 0 < figures["commands"]
 

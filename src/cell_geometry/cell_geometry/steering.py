@@ -62,7 +62,7 @@ def projection(view: View) -> Floats:
     """The 3 x 4 matrix of a view without distortion."""
     lens = view.intrinsics
     matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
-    return matrix @ view.camera_from_world[:3]
+    return np.asarray(matrix @ view.camera_from_world[:3])
 
 
 class Trail:

@@ -102,9 +102,9 @@ def test_segments_join_without_a_kink(kind, degree):
 
 def test_what_the_numbers_of_an_action_mean():
     assert Cartesian(3).controls([-1, 0, 1, 0.5, -1]) == pytest.approx(
-        [0, 0.003, 0.0165 + 0.015j, 0.03 - 0.03j]
+        [0, 0.009, 0.0195 + 0.015j, 0.03 - 0.03j]
     )
-    assert Polar(2).controls([1, -1, 1]) == pytest.approx([0, 0.0225, 0.0225 + 0.00225j])
+    assert Polar(2).controls([1, -1, 1]) == pytest.approx([0, 0.0225, 0.0225 + 0.00675j])
     sixty = 0.015 * np.exp(1j * math.pi / 3)
     assert Polar(3).controls([1, 1, 1, 1, -1]) == pytest.approx(
         [0, 0.015, 0.015 + sixty, 0.03 + sixty]

@@ -84,7 +84,7 @@ def attention_sheet(run: Path) -> Image:
 def _column(image: Image, heat: Floats) -> Image:
     colour = image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, 2)
     picture = cv2.resize(colour, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
-    levels = cv2.resize(255 * heat / max(heat.max(), 1e-12), (SIDE, SIDE)).astype(np.uint8)
+    levels = cv2.resize(255 * heat / max(float(heat.max()), 1e-12), (SIDE, SIDE)).astype(np.uint8)
     painted = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1]
     greys = picture.mean(axis=2, keepdims=True)
     return np.vstack([picture, ((greys + painted) / 2).astype(np.uint8)])

@@ -74,5 +74,5 @@ class Pilot:
                     "Turn it, or fit a wider lens.",
                 )
             self._sources = {lens: np.ascontiguousarray(sources, np.float32)}
-        picture = cv2.remap(shot.image, *cv2.split(self._sources[lens]), cv2.INTER_LINEAR)
+        picture = cv2.remap(shot.image, self._sources[lens], None, cv2.INTER_LINEAR)
         return np.asarray(cv2.resize(picture, (pixels, pixels), interpolation=cv2.INTER_AREA))

@@ -123,7 +123,7 @@ class SimulatorNode(CellNode):
     def _write_truth(self) -> None:
         self._written_at_rest = self._world.at_rest
         if self._truth:
-            write_truth(self._world, self._truth, self._umpire and self._umpire.tally())
+            write_truth(self._world, self._truth, self._umpire.tally() if self._umpire else None)
 
 
 def main() -> None:

@@ -104,19 +104,10 @@ class Pretraining:
             schedule.step()
 
     def _varied(self, batch: Tensors) -> Tensors:
-        """Half of them mirrored, as the loop and its camera are symmetric."""
         order = torch.randperm(3) if self._settings.shuffle_colours else torch.arange(3)
         varied = {}
         for name, values in batch.items():
-            half = values[: BATCH // 2]
-            if name == MOTION:
-                half = half * torch.tensor([1, -1, -1, -1])
-            elif name == OUTLINE:
-                short, left, on_left, on_right = half.chunk(4, 1)
-                half = torch.cat([short, -left, on_right, on_left], 1)
-            else:
-                half = half.flip(-1)
-            varied[name] = torch.cat([half, values[BATCH // 2 :]])
+            varied[name] = torch.cat([mirrored(name, values[: BATCH // 2]), values[BATCH // 2 :]])
             if name in (IMAGE, LATER):
                 varied[name] = varied[name][:, order].contiguous(memory_format=torch.channels_last)
         return varied
@@ -135,6 +126,16 @@ class Pretraining:
             figures["rollout_error"] = (rolled - batch[LATER]).abs().mean()
             figures["no_rollout_error"] = (batch[IMAGE] - batch[LATER]).abs().mean()
         return {name: round(float(value), 4) for name, value in figures.items()}
+
+
+def mirrored(name: str, values: Tensor) -> Tensor:
+    """Left for right, as the loop and its camera are symmetric."""
+    if name == MOTION:
+        return values * torch.tensor([1, -1, -1, -1])
+    if name == OUTLINE:
+        short, left, on_left, on_right = values.chunk(4, 1)
+        return torch.cat([short, -left, on_right, on_left], 1)
+    return values.flip(-1)
 
 
 def overlap(scores: Tensor, is_wire: Tensor) -> Tensor:

@@ -57,7 +57,8 @@ class Generator(nn.Module):
         values = self.middle(torch.cat([values, action[..., None, None].expand_as(values)], 1))
         for layer in self.up:
             values = layer(torch.cat([values, skipped.pop()], 1))
-        return board + values
+        later: Tensor = board + values
+        return later
 
 
 class Discriminator(nn.Module):

@@ -35,7 +35,7 @@ class Follower:
         return self._route[min(index, len(self._route) - 1)]
 
     def action(self):
-        space, start = self._game.actions, self._game.segment_end
+        space, start = self._game.actions, self._game.trail.end
         here, facing = complex(*start[:2]), cmath.rect(1, start[2])
         if isinstance(space, Straight):
             aim = self._ahead(here, self._stride * 2 / 3)
@@ -61,6 +61,6 @@ def play(game, seed, **style):
     """Every step's result, to the end of the game."""
     game.reset(seed=seed)
     follower, steps = Follower(game, **style), []
-    while not steps or not steps[-1][2]:
+    while not steps or not steps[-1][4]["ending"]:
         steps.append(game.step(follower.action()))
     return steps

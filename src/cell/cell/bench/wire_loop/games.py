@@ -67,7 +67,7 @@ def measure(config: CellConfig, seed: int, episodes: int, added_latency: float) 
 
 def _decision_ms(pilot: Pilot, picture: Image, motion: Floats) -> float:
     """The policy node's work, from a frame of a real camera's size to the tool's poses."""
-    frame = np.asarray(cv2.resize(picture, (LENS.width, LENS.height)))
+    frame = np.asarray(cv2.resize(picture, (LENS.width, LENS.height)), np.uint8)
     shot = Shot(0.0, frame, View(LENS, pilot.rig.loop_from_camera))
     trail = Trail(pilot.steering, pilot.rig.start, SPACING)
     began = time.perf_counter()

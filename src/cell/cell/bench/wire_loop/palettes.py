@@ -3,13 +3,11 @@
 import os
 import shutil
 import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import torch
 
 from cell.resources import RECIPES
 from cell_core.arrays import Image, Mask
@@ -17,10 +15,8 @@ from cell_core.errors import UserError
 from cell_core.photos import SUFFIXES, list_files, read_photo
 from cell_geometry.steering import standard_view
 from cell_geometry.wires import THICKNESS
-from cell_learn.collection.pool import Pool
-from cell_learn.perception.network import Perception, as_pictures
-from cell_learn.perception.pretraining import Pretraining, labels_for, overlap
 from cell_learn.recipe_files import load_recipe
+from cell_learn.trials import segmentation_overlaps
 
 CROPS, SUPERSAMPLING = 25, 4
 """Of each photo."""
@@ -39,9 +35,8 @@ def measure(seed: int) -> dict[str, Any]:
         for path in others
         for crop in _crops(read_photo(path), read_photo(masks[path]).any(axis=2), pixels, rng)
     ]
-    images, wires = (torch.from_numpy(np.stack(each)) for each in zip(*crops, strict=True))
+    images, wires = (np.stack(each) for each in zip(*crops, strict=True))
 
-    torch.set_num_threads(1)
     table: dict[str, Any] = {"photos": len(others), "crops": len(crops)}
     with tempfile.TemporaryDirectory() as palette:
         shutil.copy(annotated, Path(palette, f"photo{annotated.suffix}"))
@@ -52,15 +47,7 @@ def measure(seed: int) -> dict[str, Any]:
         ]
         for name, changes in (("unconstrained", []), ("palette", constrained)):
             recipe = load_recipe("wire_loop", RECIPES, [*SEGMENTING, *changes])
-            settings = recipe.network.perception
-            assert settings
-            torch.manual_seed(seed)
-            with closing(Pool(recipe)) as pool:
-                training = Pretraining(Perception(pool.describe()[0], settings), settings, pixels)
-                figures = training.fit(pool.examples(seed, settings.examples, labels_for(settings)))
-            scores = training.decoded(as_pictures(images), torch.zeros(len(images), 4))
-            real = round(float(overlap(scores, wires)), 3)
-            table[name] = {"overlap_simulated": figures["wire_overlap"], "overlap_real": real}
+            table[name] = segmentation_overlaps(recipe, seed, images, wires)
     return table
 
 
@@ -81,5 +68,5 @@ def _crops(
         rows, columns = cv2.split((centre + offsets).astype(np.float32))
         seen = cv2.remap(both, columns, rows, cv2.INTER_LINEAR)
         small = np.asarray(cv2.resize(seen, (pixels, pixels), interpolation=cv2.INTER_AREA))
-        crops.append((small[..., :3], small[..., 3] > 127))
+        crops.append((small[..., :3].astype(np.uint8), small[..., 3] > 127))
     return crops

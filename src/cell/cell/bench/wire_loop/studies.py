@@ -3,28 +3,22 @@
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
 
 from cell.bench.wire_loop.games import steps
 from cell.commands import progress
 from cell.resources import RECIPES
 from cell_core.policies import Policy
 from cell_learn import runs
-from cell_learn.checkpoints import load_checkpoint
-from cell_learn.collection.pool import Pool
 from cell_learn.environments.wire_loop.game import WireLoop
-from cell_learn.export import write_policy
-from cell_learn.head_start import HeadStart
 from cell_learn.recipe import Recipe
 from cell_learn.recipe_files import load_recipe
 from cell_learn.report.profiles import draw_profiles
-from cell_learn.training import Purpose, Trainer
+from cell_learn.trials import episodes_to_learn
 
 BASE = "wire_loop_polar_3"
 AGENTS = ("synchronous", "cartesian_2", "cartesian_3", "polar_2", "polar_3")
@@ -40,8 +34,6 @@ ROLLOUTS = {
     name: [*LATE, f"network.perception.rollout={name}"]
     for name in ("none", "warp", "model", "motion")
 }
-TEST_EVERY, TESTS, PASSES = 10, 10, 9
-"""A wire is learned once the policy, without noise, wins so many of so many games."""
 SCORING_GAMES = 20
 
 
@@ -75,32 +67,15 @@ def compare(variants: Mapping[str, Sequence[str]], seed: int) -> dict[str, Any]:
 
 
 def _learn(name: str, recipe: Recipe, seed: int, folder: Path) -> dict[str, Any]:
-    """Until the wire is learned, or the steps are used up. Leaves the policy in `folder`."""
-    torch.set_num_threads(1)
     folder.mkdir(exist_ok=True)
-    with closing(Pool(recipe)) as pool:
-        trainer, episodes, learned = Trainer(recipe, seed, pool), 0, False
-        seconds, _ = HeadStart(recipe, trainer, pool, folder).give(seed, folder)
-        while not (learned or trainer.finished):
-            episodes += len(trainer.advance())
-            if not episodes % TEST_EVERY:
-                rate = trainer.evaluate(Purpose.CURVE, TESTS).success_rate or 0
-                learned = round(rate * TESTS) >= PASSES
-    write_policy(trainer.agent.actor, trainer.layout, {}, folder)
+    row = episodes_to_learn(recipe, seed, folder)
     game, policy = WireLoop(**recipe.environment.options), Policy(folder)
     ends = [list(steps(game, policy, seed + number))[-1][1] for number in range(SCORING_GAMES)]
     times = [each["traversal_time"] for each in ends if each["is_success"]]
-    row = {
-        "episodes": episodes if learned else None,
-        "episodes_played": episodes,
-        "steps": trainer.counts.steps,
+    row |= {
         f"wins_of_{SCORING_GAMES}": len(times),
         "mean_progress_m": round(fmean(each["progress"] for each in ends), 2),
         "traversal_s": round(fmean(times), 1) if times else None,
     }
-    if recipe.network.perception:
-        row |= {"pretraining_s": round(seconds)} | load_checkpoint(folder / runs.PERCEPTION)[
-            "figures"
-        ]
     progress(f"{name}: {row}")
     return row

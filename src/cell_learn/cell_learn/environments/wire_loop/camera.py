@@ -107,6 +107,7 @@ class ToolCamera:
     def _loop_outlines(self) -> list[Floats]:
         """Two prongs through the wire's plane, the bar that joins them, and its stem."""
         radius, offset = PRONG_RADIUS, PRONG_OFFSET
+        rods: list[tuple[tuple[float, ...], ...]]
         rods = [((0, y, -THICKNESS), (0, y, LOOP_TOP)) for y in (-offset, offset)]
         rods += [((0, -offset, LOOP_TOP), (0, offset, LOOP_TOP)), ((0, 0, LOOP_TOP), STEM_END)]
         square = [(x, y, 0) for x in (-radius, radius) for y in (-radius, radius)]
