@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from geometry_msgs.msg import PolygonStamped
 from cell_core.errors import Code
 from cell_interfaces.action import RunPolicy
 from cell_interfaces.msg import Segment
+from cell_interfaces.srv import InjectFault
 from cell_ros import qos, topics
-from cell_ros.calls import Action, wait_until
+from cell_ros.calls import Action, Service, wait_until
 from cell_sim.truth import read_truth
 
 PATIENCE = 300
@@ -23,13 +25,14 @@ def cell(*words):
 
 
 @pytest.mark.cell(task="wire_loop", seed=1002)
-def test_a_game_is_cancelled_and_the_next_is_won(simulated_cell):
+def test_after_a_cancel_and_a_frozen_camera_the_next_game_is_won(simulated_cell):
     client, truth = simulated_cell.client, simulated_cell.bringup.truth
     curves, segments, feedback = [], [], []
     client.create_subscription(PolygonStamped, topics.CURVES, curves.append, qos.RELIABLE)
     client.create_subscription(Segment, topics.SEGMENTS, segments.append, qos.SEGMENTS)
     assert set(cell("status")[2]["nodes"]) == {"simulator", "motion", "policy"}
-    assert "picks nothing" in cell("grasp")[1]
+    for command in ("grasp", "home"):
+        assert "picks nothing" in cell(command)[1]
 
     goal = Action(client, RunPolicy, topics.RUN_POLICY).send(RunPolicy.Goal(), 30, feedback.append)
     wait_until(lambda: feedback and feedback[-1].segments >= 4, PATIENCE, "It never got under way.")
@@ -39,6 +42,14 @@ def test_a_game_is_cancelled_and_the_next_is_won(simulated_cell):
     assert 0.05 < read_truth(truth).game.progress < 1
     end, waypoint = curves[-1].polygon.points[-1], segments[-1].poses[-1].position
     assert np.hypot(end.x - waypoint.x, end.y - waypoint.y) < 1e-6
+
+    feedback.clear()
+    goal = Action(client, RunPolicy, topics.RUN_POLICY).send(RunPolicy.Goal(), 30, feedback.append)
+    wait_until(lambda: feedback and feedback[-1].segments >= 3, PATIENCE, "It never got under way.")
+    freeze = InjectFault.Request(kind="frozen_images", seconds=1.5)
+    Service(client, InjectFault, topics.INJECT_FAULT).call(freeze, 30)
+    assert "frozen" in goal.wait(PATIENCE).result.message
+    time.sleep(3)
 
     status, errors, _ = cell("play")
     assert status == 0, errors

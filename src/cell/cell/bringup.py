@@ -123,6 +123,8 @@ def read_arguments(**given: object) -> Bringup:
         if calibration is None:
             raise
         raise UserError(f"{error} The camera's pose is that of {calibration}.") from error
+    if cell.wire_loop and (bringup.hover or bringup.step or bringup.console not in ("", OFF)):
+        raise UserError("hover, step and console are for picking, which a wire loop does not do.")
     if bringup.planner == "moveit":
         moveit.check_installed()
     if bringup.sim == "gazebo":

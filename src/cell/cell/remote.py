@@ -130,7 +130,7 @@ class RemoteCell:
 
     def locate(self) -> list[Placement]:
         """The taught parts in a new frame, those outside the pick region included."""
-        self._locate.wait_for_server(FIND_TIMEOUT)
+        self._find(self._locate)
         return list(succeeded(self._locate.call(Locate.Request(), LOOK_TIMEOUT)).parts)
 
     def stop(self) -> str:
@@ -143,21 +143,21 @@ class RemoteCell:
         return self.trigger(topics.RELEASE)
 
     def home(self) -> str:
-        self._triggers[topics.HOME].wait_for_server(FIND_TIMEOUT)
+        self._find(self._triggers[topics.HOME])
         with self._stopping_if_unanswered():
             response = self._call_trigger(topics.HOME)
         return self._outcome(response)
 
     def retreat(self, distance: float, confirmed: bool = False) -> str:
         """By so many metres. Unless confirmed, it fails as UNCONFIRMED with what it would do."""
-        self._retreat.wait_for_server(FIND_TIMEOUT)
+        self._find(self._retreat)
         request = Retreat.Request(distance=float(distance), confirmed=confirmed)
         with self._stopping_if_unanswered():
             answer = self._retreat.call(request, PICK_TIMEOUT)
         return str(succeeded(answer).message)
 
     def load_bundle(self, folder: str | Path) -> str:
-        self._load.wait_for_server(FIND_TIMEOUT)
+        self._find(self._load)
         request = LoadBundle.Request(path=str(expanded(folder).resolve()))
         return str(succeeded(self._load.call(request, LOAD_TIMEOUT)).message)
 
@@ -165,12 +165,13 @@ class RemoteCell:
         return self.trigger(topics.EMPTY_TARGETS)
 
     def fresh_tray(self, target: str) -> str:
+        self._find(self._fresh)
         answer = self._fresh.call(FreshTray.Request(target=target), FIND_TIMEOUT)
         return str(succeeded(answer).message)
 
     def trigger(self, name: str) -> str:
         """Call one of `TRIGGERS`, and return its answer."""
-        self._triggers[name].wait_for_server(FIND_TIMEOUT)
+        self._find(self._triggers[name])
         return self._outcome(self._call_trigger(name))
 
     def state(self) -> State:
@@ -189,6 +190,16 @@ class RemoteCell:
     @cached_property
     def _roll_call(self) -> RollCall:
         return RollCall(self._node)
+
+    def _find(self, service: Service) -> None:
+        needs_picking = service not in (self._triggers[topics.STOP], self._triggers[topics.RESET])
+        wait_until(
+            lambda: service.is_served() or (needs_picking and not self.picks()),
+            FIND_TIMEOUT,
+            f"Nothing serves {service.name} after {FIND_TIMEOUT:g} s. Is its node running?",
+        )
+        if needs_picking:
+            self._check_picks()
 
     def _check_picks(self) -> None:
         if not self.picks():

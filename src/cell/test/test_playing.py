@@ -12,9 +12,10 @@ from cell.resources import config_path
 from cell_core.camera import Shot
 from cell_core.config import load_config
 from cell_core.errors import Code, Failure, UserError
-from cell_core.poses import planar
+from cell_core.poses import from_rpy, planar
+from cell_core.streams import Segment, Stream
 from cell_geometry.games import read_game
-from cell_geometry.rig import Rig
+from cell_geometry.rig import LOOP_FROM_TOOL, Rig
 from cell_motion.arm import Motion
 from cell_policy.pilot import Pilot
 from cell_policy.player import Player
@@ -118,7 +119,7 @@ def test_a_contact_ends_the_game_and_the_next_goes_by_the_reset_plane(cell, tmp_
     ("fault", "code", "message"),
     [
         ("silent", Code.STALE_CAMERA, "No frame came"),
-        ("frozen", Code.STALE_CAMERA, "repeats one picture"),
+        ("broken", Code.INTERNAL, "The policy failed"),
         ("covered", Code.BAD_CAMERA, "blank"),
     ],
 )
@@ -131,7 +132,7 @@ def test_a_camera_that_fails_means_a_smooth_stop(cell, fault, code, message):
             return shots[-1]
         if fault == "silent":
             return shots[-1]
-        image = shots[-1].image if fault == "frozen" else np.full_like(shots[-1].image, 60)
+        image = shots[-1].image[:0] if fault == "broken" else np.full_like(shots[-1].image, 60)
         return replace(cell.shot(), image=image)
 
     failure = cell.failure(eye)
@@ -141,14 +142,15 @@ def test_a_camera_that_fails_means_a_smooth_stop(cell, fault, code, message):
     assert not cell.world.collisions
 
 
-def test_the_loop_keeps_to_its_region_and_its_length(cell):
+def test_the_loop_keeps_to_its_region_and_its_length(cell, tmp_path):
     x, y, _ = SHIPPED.wire_loop.start
     region = SHIPPED.wire_loop.region.model_copy(
         update={"x": (x - 0.1, x + 0.1), "y": (y - 0.1, y + 0.1)}
     )
     assert "out of wire_loop.region" in cell.failure(region=region).message
     assert region.contains(*cell.loops[-1][:2])
-    assert "max_length" in cell.failure(max_length=0.05).message
+    assert "max_length" in cell.failure(max_length=0.05, experience=str(tmp_path)).message
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_finger_that_lands_on_the_wire_goes_no_further(cell):
@@ -157,6 +159,37 @@ def test_a_finger_that_lands_on_the_wire_goes_no_further(cell):
     failure = cell.failure()
     assert (failure.code, "came down" in failure.message) == (Code.CONTACT, True)
     assert cell.loops[-1][2] > 0.062
+
+
+def test_closed_fingers_open_before_they_come_down(cell):
+    cell.motion.grip(0.0)
+    assert cell.failure(lambda: None).code is Code.STALE_CAMERA
+    assert cell.motion.gap() == pytest.approx(0.04, abs=0.001)
+    assert not cell.world.collisions
+
+
+def test_a_tilted_loop_is_not_dragged_off_the_wire(cell):
+    cell.failure(lambda: None)
+    loop = cell.rig.loop_pose(cell.motion.joints())
+    tilted = loop @ from_rpy((0, 0, 0), (0, 0.1, 0)) @ LOOP_FROM_TOOL
+    cell.motion.stream(Stream(0.05, 1), lambda _: [Segment(0, tilted[None], last=True)])
+    before = cell.motion.joints()
+    assert cell.failure().code is Code.BLOCKED
+    assert cell.motion.joints() == pytest.approx(before, abs=1e-3)
+
+
+def test_a_hard_contact_is_recorded_as_one(cell, tmp_path):
+    def eye():
+        if cell.umpire.tally().progress > 0.05:
+            cell.world.force_sensor.push = np.array([90.0, 0, 0])
+            cell.world.disturb()
+        return cell.shot()
+
+    with pytest.raises(Failure, match="recorded in") as raised:
+        cell.play(eye, experience=str(tmp_path))
+    cell.world.force_sensor.push = np.zeros(3)
+    assert raised.value.code is Code.CONTACT
+    assert read_game(next(tmp_path.iterdir())).touched
 
 
 def test_a_full_disk_loses_no_game(cell, tmp_path):
@@ -175,6 +208,8 @@ def test_a_camera_or_a_policy_that_does_not_suit_is_refused(cell):
                 SHIPPED, "wire_loop", policy=str(config_path("assembly").with_suffix("") / "lip")
             )
         )
+    with pytest.raises(UserError, match="40 mm apart"):
+        Pilot(changed(SHIPPED, "tool", stroke=0.02))
     shot = cell.shot()
     narrow = replace(shot.view, intrinsics=replace(shot.view.intrinsics, fx=90, fy=90))
     with pytest.raises(Failure, match="sees less than the policy needs"):
@@ -187,6 +222,7 @@ def test_the_task_chooses_the_cell_file_and_the_nodes():
     for arguments, message in (
         ({"task": "wire_loop", "config": "fixed_camera"}, "has no wire_loop"),
         ({"task": "pick", "config": "wire_loop"}, "has a wire_loop"),
+        ({"task": "wire_loop", "step": True}, "are for picking"),
         ({"task": "weld"}, "task must be"),
         ({"task": "wire_loop", "sim": "gazebo"}, "Gazebo has no wire"),
     ):

@@ -44,11 +44,6 @@ class Streamer(Protocol):
         """Returns once the arm has settled: after the last segment, or, with True, at a touch."""
 
 
-class StreamingArm(Arm, Streamer, Protocol):
-    def gap(self) -> float:
-        """As `Gripper.gap`."""
-
-
 class Policies(Protocol):
     def run(self, run: PolicyRun) -> None:
         """Fails as NOT_SEATED where the part met something on its way in, and is still there."""
@@ -63,6 +58,10 @@ class Gripper(Protocol):
 
         `width` is of the part that is expected to stop them. A `force` of 0 is the tool's.
         """
+
+
+class StreamingArm(Arm, Streamer, Gripper, Protocol):
+    """All that the motion node offers."""
 
 
 class Progress(Enum):

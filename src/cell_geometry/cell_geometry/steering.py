@@ -18,6 +18,8 @@ from cell_core.poses import from_rpy
 from cell_geometry.action_spaces import ActionSpace, Cartesian, Polar, Straight, relative
 from cell_geometry.bezier import Spacing
 
+OPENING = 0.040
+"""Between the loop's prongs."""
 FIELD_OF_VIEW = math.radians(50)
 MOUNT = from_rpy((-0.015, 0.0, 0.115), (math.radians(-160), 0.0, -math.pi / 2))
 """The camera in the loop's frame. It looks down and 20° ahead, and ahead is up in its picture."""

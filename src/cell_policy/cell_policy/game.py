@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cell_core.arrays import Floats
 from cell_core.camera import Shot
-from cell_core.errors import Code, Failure, UserError
+from cell_core.errors import Code, Failure
 from cell_core.streams import Headway, Segment
 from cell_geometry.bezier import Spacing
 from cell_geometry.games import RecordedGame
@@ -24,7 +24,7 @@ SPACING = Spacing(length=0.002, turn=0.05)
 ON_PLANE = 0.002
 
 Eye = Callable[[], Shot | None]
-"""The newest frame, without waiting for one."""
+"""The newest frame, without waiting for one. It fails if the camera is frozen."""
 Show = Callable[[float, Floats], None]
 """Is given the stamp of each frame that is decided on, and the curve's control points (n, 3)."""
 
@@ -39,7 +39,6 @@ class Game:
         self._observations: list[dict[str, NDArray[Any]]] = []
         self._actions: list[Floats] = []
         self._paths: list[Floats] = []
-        self._shot: Shot | None = None
         self._is_closed = False
         self.length = 0.0
         self.failure: Failure | None = None
@@ -56,30 +55,38 @@ class Game:
             if shot is None or self.is_blind:
                 return []
             poses = self._next_poses(shot)
-        except (Failure, UserError) as error:
+        except Exception as error:
             self.failure = (
-                error if isinstance(error, Failure) else Failure(Code.INTERNAL, str(error))
+                error
+                if isinstance(error, Failure)
+                else Failure(Code.INTERNAL, f"The policy failed: {error!r}.")
             )
             self._is_closed = True
             return [Segment(number, np.zeros((0, 4, 4)), last=True)]
         return [Segment(number, self._rig.tool_poses(poses[1:]), last=self._is_closed)]
 
-    def record(self, touched_at: Floats | None) -> RecordedGame | None:
-        """`touched_at` is the loop's pose. None if no action has been seen to its end."""
+    def record(self, *, touched: bool, at: Floats | None) -> RecordedGame | None:
+        """`at` is where the loop stopped, if that is known. None if there is nothing to learn from.
+
+        Only the path says how far the loop got, which is of no worth once it has lost the wire.
+        """
+        if self.failure and self.failure.code is Code.MISSED and not touched:
+            return None
         count, observations = len(self._actions) - 1, self._observations
-        if touched_at is not None and self._paths:
-            # The next segment may have been decided already, and is not to blame.
-            recent = self._paths[-3:]
-            gaps = [
-                np.linalg.norm(path[:, :2] - touched_at[:2, 3], axis=1).min() for path in recent
-            ]
-            count = len(self._paths) - len(recent) + int(np.argmin(gaps)) + 1
+        if touched and self._paths:
+            count += 1
+            if at is not None:  # The next segment may have been decided, and is not to blame.
+                gaps = [
+                    np.linalg.norm(path[:, :2] - at[:2, 3], axis=1).min()
+                    for path in self._paths[-3:]
+                ]
+                count += int(np.argmin(gaps)) + 1 - len(gaps)
             observations = [*observations[:count], observations[count - 1]]
         if count < 1:
             return None
         frames = {name: np.stack([each[name] for each in observations]) for name in observations[0]}
         actions = np.array(self._actions[:count], np.float32)
-        return RecordedGame(self._pilot.steering, frames, actions, touched_at is not None)
+        return RecordedGame(self._pilot.steering, frames, actions, touched)
 
     def _is_recent(self, shot: Shot) -> bool:
         """The wire stands still, so a frame ages by how far the path has gone on since."""
@@ -88,9 +95,7 @@ class Game:
         return is_near and abs(loop[2, 3] - self._settings.height) <= ON_PLANE
 
     def _next_poses(self, shot: Shot) -> Floats:
-        settings, trail, before, self._shot = self._settings, self._trail, self._shot, shot
-        if before and before.stamp != shot.stamp and np.array_equal(before.image, shot.image):
-            raise Failure(Code.STALE_CAMERA, "The camera repeats one picture. Restart it.")
+        settings, trail = self._settings, self._trail
         if self.length > settings.max_length:
             reason = f"The loop has gone {self.length:.1f} m, over wire_loop.max_length."
             raise Failure(Code.MISSED, f"{reason} Check that the wire leads to the goal.")

@@ -15,11 +15,13 @@ from cell_core.policies import Policy
 from cell_core.poses import invert
 from cell_geometry.kinematics import Kinematics
 from cell_geometry.rig import Rig
-from cell_geometry.steering import IMAGE, MOTION, MOUNT, Steering, standard_view
+from cell_geometry.steering import IMAGE, MOTION, MOUNT, OPENING, Steering, standard_view
 
 SUPERSAMPLING = 4
 MAX_CAMERA_SHIFT = 0.005
 """From where training has it, on each axis. Another direction or lens is made up for."""
+OPENING_TOLERANCE = 0.002
+MAX_PRONG = 0.005
 MIN_SPREAD = 3.0
 """Levels of 255. A picture that varies less shows no wire."""
 
@@ -38,6 +40,12 @@ class Pilot:
         self._policy.check_reads(self.steering.observations)
         if self.steering.actions == "straight":
             raise UserError(f"{folder} stops after each step. Name a policy that steers by curves.")
+        tool = config.tool
+        if abs(tool.stroke - OPENING) > OPENING_TOLERANCE or max(tool.finger[:2]) > MAX_PRONG:
+            raise UserError(
+                f"The policy steers a loop whose fingers are {OPENING * 1000:g} mm apart and at "
+                f"most {MAX_PRONG * 1000:g} mm thick. Check tool.stroke and tool.finger."
+            )
         offset = self.rig.loop_from_camera[:3, 3] - MOUNT[:3, 3]
         if np.abs(offset).max() > MAX_CAMERA_SHIFT:
             raise UserError(

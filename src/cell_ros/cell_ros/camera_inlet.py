@@ -61,8 +61,10 @@ class Camera:
         self._attached: list[TransformStamped] = []
         self._info, self._colour, self._depth = Latest(), Latest(), Latest()
 
+        self._previous: Image | None = None
+
         self.colour = Demand(node, on_idle=self._colour.forget)
-        self.colour.subscribe(Image, topics.COLOUR_IMAGE, self._colour.keep, qos.IMAGES)
+        self.colour.subscribe(Image, topics.COLOUR_IMAGE, self._on_colour, qos.IMAGES)
         self.colour.subscribe(CameraInfo, topics.CAMERA_INFO, self._info.keep, qos.SAMPLES)
         self.depth = Demand(node, on_idle=self._depth.forget)
         self.depth.subscribe(Image, topics.DEPTH_IMAGE, self._depth.keep, qos.IMAGES)
@@ -84,6 +86,7 @@ class Camera:
         image = self._colour.message
         if image is None or not self._history.reaches(stamp := to_seconds(image.header.stamp)):
             return None
+        self._refuse_repeat(self._previous, image)
         return Shot(stamp, decode_colour(image), self.view_of(image))
 
     def check_alive(self, image: Image) -> None:
@@ -91,14 +94,9 @@ class Camera:
 
         No two exposures have the same noise.
         """
-        if self._replayed:
-            return
-        later = self.next_colour(to_seconds(image.header.stamp) + LEAST_FRAME_PERIOD)
-        if later.data == image.data:
-            raise Failure(
-                Code.STALE_CAMERA,
-                f"{topics.COLOUR_IMAGE} is frozen: it repeats one picture. Restart the camera.",
-            )
+        if not self._replayed:
+            later = self.next_colour(to_seconds(image.header.stamp) + LEAST_FRAME_PERIOD)
+            self._refuse_repeat(image, later)
 
     def next_depth(self, after: float) -> Image:
         return self._next(self._depth, after, topics.DEPTH_IMAGE)
@@ -111,6 +109,17 @@ class Camera:
             self._wait(lambda: self._history.reaches(stamp), self._node.joint_states, "fell silent")
             joints = self._history.at(stamp)
         return View(intrinsics, self._camera_pose(joints))
+
+    def _on_colour(self, image: Image) -> None:
+        self._previous = self._colour.message
+        self._colour.keep(image)
+
+    def _refuse_repeat(self, earlier: Image | None, later: Image) -> None:
+        if earlier and earlier.header.stamp != later.header.stamp and earlier.data == later.data:
+            raise Failure(
+                Code.STALE_CAMERA,
+                f"{topics.COLOUR_IMAGE} is frozen: it repeats one picture. Restart the camera.",
+            )
 
     def _intrinsics(self, image: Image) -> Intrinsics:
         if lens := self._node.config.camera.lens:

@@ -164,8 +164,8 @@ def _measure(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _wire_loop(arguments: argparse.Namespace) -> dict[str, Any]:
-    if (arguments.via and arguments.latency) or (not arguments.via and arguments.slider < 1):
-        raise UserError("--slider needs --via ros, and --latency is for a game without it.")
+    if arguments.slider < 1 and not arguments.via:
+        raise UserError("Only the cell has a slider. Add --via ros.")
     given = {name: getattr(arguments, name) for name in OPTIONS}
     bringup = read_arguments(**given | {"task": "wire_loop"})
     values = bringup.cell.model_dump(mode="json", exclude_unset=True)
@@ -173,6 +173,8 @@ def _wire_loop(arguments: argparse.Namespace) -> dict[str, Any]:
         values["wire_loop"]["policy"] = str(arguments.policy.resolve())
     if arguments.speed:
         values["wire_loop"]["speed"] = arguments.speed
+    latency = bringup.cell.simulation.camera_latency + arguments.latency
+    values.setdefault("simulation", {})["camera_latency"] = latency
     with tempfile.TemporaryDirectory() as folder:
         (config := Path(folder, bringup.config.name)).write_text(json.dumps(values))
         bringup = read_arguments(**given | {"task": "wire_loop", "config": config})
@@ -187,6 +189,10 @@ def _wire_loop(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _study(arguments: argparse.Namespace) -> dict[str, Any]:
+    for name in ("policy", "speed", "latency", "episodes", "via"):
+        if getattr(arguments, name):
+            raise UserError(f"A study trains by its own recipes. Leave out --{name}.")
+
     from cell.bench.wire_loop import palettes, studies
 
     if arguments.study == "palette":

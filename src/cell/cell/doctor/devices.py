@@ -122,8 +122,10 @@ def check_camera(config: CellConfig, found: Survey) -> Iterator[Finding]:
             f"{camera.width} x {camera.height}.",
             "Set camera.width and camera.height to a size that the camera offers.",
         )
-    elif (focal := _focal_length(config, found)) and (
-        abs(focal / camera.focal_length - 1) > SAME_FOCAL_LENGTH
+    elif (
+        not config.wire_loop
+        and (focal := _focal_length(config, found))
+        and (abs(focal / camera.focal_length - 1) > SAME_FOCAL_LENGTH)
     ):
         yield warning(
             "bundle",
@@ -131,6 +133,8 @@ def check_camera(config: CellConfig, found: Survey) -> Iterator[Finding]:
             f"{camera.focal_length:g}, so parts look another size than they were taught at.",
             f"Set camera.focal_length to {focal:.0f}, and teach again with --config.",
         )
+    if config.wire_loop:
+        return
     refusal = found.refusal
     if refusal and refusal.code is Code.NOT_CALIBRATED and not camera.lens:
         yield warning(

@@ -39,9 +39,9 @@ def examine(client: Any) -> list[Finding]:
         *devices.check_camera(config, found),
         *files.check_payload(config, bundle, real),
         *files.check_calibration(config, calibration, real),
-        *files.check_reach(config),
-        *files.check_parts(config, bundle),
     ]
+    if not config.wire_loop:
+        findings += [*files.check_reach(config), *files.check_parts(config, bundle)]
     if setup.is_example:
         findings.append(error("reach", f"{setup.config} is only an example.", OWN_CELL_FILE))
     return sorted(findings, key=lambda finding: ORDER.index(finding.check))

@@ -126,7 +126,7 @@ def survey(client: Any, setup: Setup, config: CellConfig) -> Survey:
     )
     if not simulated:
         _ask_manager(client, topics.ARM_CONTROLLERS[vendor], found)
-    if found.image.messages:
+    if found.image.messages and not config.wire_loop:
         _look(client, config, found)
     return found
 

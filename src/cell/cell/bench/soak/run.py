@@ -177,9 +177,9 @@ def measure(bringup: Bringup, minutes: float, seed: int) -> dict[str, Any]:
     if bringup.sim != "pybullet" or bringup.cell.arm.family.vendor != "ur" or bringup.cell.plc:
         raise UserError("The soak needs PyBullet, a UR arm, and a cell file with no plc.")
     plays = bool(bringup.cell.wire_loop)
-    picks = {} if plays else _picks(bringup, minutes, seed)
     game = bringup if plays else read_arguments(task="wire_loop")
     games = _games(game, minutes if plays else minutes * GAME_SHARE, seed)
+    picks = {} if plays else _picks(bringup, minutes, seed)
     return {
         "minutes": minutes,
         **picks,

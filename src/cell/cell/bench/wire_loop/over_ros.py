@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import Any
 from cell.bench.over_ros import SETTLE_TIMEOUT
 from cell.bench.pick import SCENES_PER_SEED
 from cell.bench.statistics import wilson_interval
+from cell.bench.wire_loop import STOP
 from cell.bringup import Bringup
 from cell.claims import private_domain
 from cell.commands import progress
@@ -29,9 +31,6 @@ from cell_ros.lives import restarts, watch_started
 from cell_sim.monitor import TOLERANCE
 from cell_sim.truth import read_truth
 from cell_sim.umpire import Tally
-
-STOP = 0.1
-"""Of the speed limit."""
 
 
 @dataclass(frozen=True)
@@ -119,13 +118,17 @@ def measure(bringup: Bringup, seed: int, episodes: int, slider: float) -> dict[s
             progress(f"Game {number + 1}: {game.message} {game.tally}")
         unsafe = rig.audit.message.unsafe
     won = [game.tally for game in games if game.won]
-    # A touch cancels the trajectory, which is a step by design.
-    steps = [game.tally.command_step for game in games if not game.touched]
+    # A touch cancels the trajectory, which is a stop and a step by design.
+    untouched = [game for game in games if not game.touched]
+    steps = [game.tally.command_step for game in untouched]
     return {
         "episodes": episodes,
         "successes": len(won),
         "success_interval_95": wilson_interval(len(won), episodes),
-        "stops": sum((each.least_speed or 0) < STOP * limit for each in won),
+        "endings": dict(
+            Counter("GRAZED" if g.touched and not g.code else g.code.name for g in games)
+        ),
+        "stops": sum(not g.won or (g.tally.least_speed or 0) < STOP * limit for g in untouched),
         "games_with_a_velocity_step": sum(step > TOLERANCE for step in steps),
         "command_step_max": round(max(steps), 2) if steps else None,
         "mean_share_of_limit": (

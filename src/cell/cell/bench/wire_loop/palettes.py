@@ -13,8 +13,10 @@ from cell.resources import RECIPES
 from cell_core.arrays import Image, Mask
 from cell_core.errors import UserError
 from cell_core.photos import SUFFIXES, list_files, read_photo
+from cell_core.poses import planar, transform
 from cell_geometry.steering import standard_view
 from cell_geometry.wires import THICKNESS
+from cell_learn.environments.wire_loop.examples import SKEW, STRAY
 from cell_learn.recipe_files import load_recipe
 from cell_learn.trials import segmentation_overlaps
 
@@ -38,6 +40,9 @@ def measure(seed: int) -> dict[str, Any]:
     images, wires = (np.stack(each) for each in zip(*crops, strict=True))
 
     table: dict[str, Any] = {"photos": len(others), "crops": len(crops)}
+    guesses = [wires.mean(axis=0) > share for share in np.linspace(0.05, 0.95, 19)]
+    blind = max((wires & guess).sum() / (wires | guess).sum() for guess in guesses)
+    table["overlap_of_the_best_constant"] = round(float(blind), 3)
     with tempfile.TemporaryDirectory() as palette:
         shutil.copy(annotated, Path(palette, f"photo{annotated.suffix}"))
         shutil.copy(masks[annotated], Path(palette, "mask.png"))
@@ -64,7 +69,8 @@ def _crops(
     for centre in rng.choice(ridge, CROPS):
         near = rod[np.linalg.norm(rod - centre, axis=1) < 2 * width]
         row, column = np.linalg.eigh(np.cov(near.T))[1][:, -1] * rng.choice([-1, 1])
-        offsets = on_plane[..., :2] @ np.array([[row, column], [-column, row]]) * width / THICKNESS
+        astray = transform(planar(0, rng.normal(0, STRAY), 0, rng.normal(0, SKEW)), on_plane)
+        offsets = astray[..., :2] @ np.array([[row, column], [-column, row]]) * width / THICKNESS
         rows, columns = cv2.split((centre + offsets).astype(np.float32))
         seen = cv2.remap(both, columns, rows, cv2.INTER_LINEAR)
         small = np.asarray(cv2.resize(seen, (pixels, pixels), interpolation=cv2.INTER_AREA))

@@ -20,7 +20,7 @@ from cell_learn.recipe_files import load_recipe
 from cell_learn.report.profiles import draw_profiles
 from cell_learn.trials import episodes_to_learn
 
-BASE = "wire_loop_polar_3"
+BASE = "wire_loop_one"
 AGENTS = ("synchronous", "cartesian_2", "cartesian_3", "polar_2", "polar_3")
 PERCEPTIONS = {
     "end to end": ["network.perception=null", "replay.batch=32"],

@@ -6,9 +6,9 @@ The loop stands across the wire's plane, and meets it in two round prongs.
 import numpy as np
 
 from cell_core.arrays import Floats
+from cell_geometry.steering import OPENING
 from cell_geometry.wires import THICKNESS, Wire
 
-OPENING = 0.040
 PRONG_RADIUS = 0.002
 PRONG_OFFSET = OPENING / 2 + PRONG_RADIUS
 """From the loop's centre to each prong's."""
