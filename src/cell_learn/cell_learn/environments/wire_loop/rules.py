@@ -58,12 +58,9 @@ class Referee:
         if settings.reward == "pace":
             # Never negative, or ending the game would be the best that a beginner can do.
             pace = min(max(progress / max(settings.speed * turn.seconds, 1e-9), 0.0), 1.0)
-            fluency = (
-                min(turn.slowest / (CRAWL * settings.speed), 1.0) if settings.asynchronous else 1
-            )
-            return (
-                (1 + pace * progress / Straight.reach) / 2 * fluency * min(turn.gap / MARGIN, 1.0)
-            )
+            fluency = turn.slowest / (CRAWL * settings.speed) if settings.asynchronous else 1.0
+            care = min(fluency, 1.0) * min(turn.gap / MARGIN, 1.0)
+            return care * (1 + pace * progress / Straight.reach) / 2
         if self.ending or not self._steps_since:
             return 1.0
         forward = min(max(turn.ahead / Straight.reach, 0.0), 1.0)
