@@ -47,7 +47,7 @@ def measure(config: CellConfig, seed: int, episodes: int, added_latency: float) 
     speed = pilot.rig.settings.speed
     latency = [each + added_latency for each in LATENCY]
     game = WireLoop(**pilot.steering.model_dump(), speed=speed, latency=latency)
-    ends, milliseconds = [], list[float]()
+    ends, milliseconds = list[dict[str, Any]](), list[float]()
     for number in trange(episodes, unit="game", disable=None):
         try:
             played = list(steps(game, pilot.decide, seed * GAMES_PER_SEED + number))
