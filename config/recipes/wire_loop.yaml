@@ -8,12 +8,14 @@ environment:
     lead: 0.03
     pixels: 40
     reward: pace
-    speed: 0.1
+    caution: 0.005
+    drills: 0.9
+    speed: 0.08
     latency: [0.01, 0.2]
-steps: 120000
+steps: 80000
 updates_after: 500
-agent: {discount: 0.8, target_entropy: -1}
+agent: {discount: 0.8, target_entropy: -1.5}
 network: {perception: {}}
 replay: {batch: 128, her: null}
 collection: {random_steps: 500, noise_correlation: 0, stepping_stones: 0}
-evaluation: {episodes: 20}
+evaluation: {every: 20000, episodes: 20}

@@ -4,12 +4,15 @@ environment:
   options:
     wire: 0
     reward: checkpoints
+    caution: 0
+    drills: 0
     speed: 0.05
     latency: [0.01, 0.15]
     appearance: {colour: 0, light: 0}
 steps: 6000
 updates_per_step: 2
 updates_after: 100
+agent: {target_entropy: -1}
 network:
   perception: {examples: 20000, epochs: 8, shuffle_colours: false}
 replay: {batch: 64}

@@ -14,6 +14,7 @@ from cell_geometry.wires import Wire, random_wire
 from cell_learn.collection.pool import Pool
 from cell_learn.environments.catalogue import make
 from cell_learn.environments.wire_loop.camera import ToolCamera
+from cell_learn.environments.wire_loop.contact import neck_places
 from cell_learn.environments.wire_loop.game import WireLoop, centre_line_time
 from cell_learn.environments.wire_loop.rules import Referee, Turn
 from cell_learn.environments.wire_loop.settings import Appearance, WireLoopSettings
@@ -108,6 +109,28 @@ def test_the_reward_for_pace_never_makes_a_contact_the_better_choice():
     assert reward(gap=0.0035) == reward(slowest=0.00625) == pytest.approx(0.5)
     assert reward(slowest=0) == 0 < reward(place=-0.03)
     assert reward(touched=True) == -1
+
+
+def test_caution_makes_a_near_miss_cost():
+    plain, cautious = (
+        [
+            Referee(WireLoopSettings(reward="pace", caution=caution)).judge(turn(0.03, gap=gap))
+            for gap in (0.001, 0.006)
+        ]
+        for caution in (0, 0.005)
+    )
+    assert np.subtract(plain, cautious) == pytest.approx([0.8, 0])
+
+
+def test_a_drill_covers_the_bottleneck_alone(play):
+    game = WireLoop(drills=1)
+    for seed in range(3):
+        infos = [step[4] for step in play(game, seed)]
+        necks = neck_places(game.wire)
+        assert infos[-1]["is_success"]
+        assert necks[0] - 0.11 < infos[0]["progress"] < necks[0]
+        assert necks[-1] < infos[-1]["progress"] < necks[-1] + 0.041
+        assert "speed_ratio" not in infos[-1]
 
 
 @pytest.mark.usefixtures("straight_wire")

@@ -7,7 +7,7 @@ import numpy as np
 
 from cell_core.arrays import Floats
 from cell_geometry.steering import OPENING
-from cell_geometry.wires import THICKNESS, Wire
+from cell_geometry.wires import LENGTH, THICKNESS, Wire
 
 PRONG_RADIUS = 0.002
 PRONG_OFFSET = OPENING / 2 + PRONG_RADIUS
@@ -24,6 +24,12 @@ def clearances(wire: Wire, poses: Floats) -> Floats:
     distances, _ = wire.nearest(np.concatenate([centres + across, centres - across]))
     gaps: Floats = distances.reshape(2, -1).min(0) - (THICKNESS / 2 + PRONG_RADIUS)
     return gaps
+
+
+def neck_places(wire: Wire) -> Floats:
+    """Where a centred loop would touch: on the way into the bottleneck, and on the way out."""
+    places = np.arange(0, LENGTH, 0.005)
+    return places[clearances(wire, wire.poses(places)) < 0]
 
 
 def first_contact(wire: Wire, poses: Floats) -> float | None:

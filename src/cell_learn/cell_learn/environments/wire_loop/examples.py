@@ -9,7 +9,7 @@ from cell_geometry.action_spaces import relative
 from cell_geometry.steering import IMAGE, MOTION
 from cell_geometry.wires import LENGTH, Wire, random_wire
 from cell_learn.environments.wire_loop.camera import ToolCamera
-from cell_learn.environments.wire_loop.contact import PRONG_OFFSET, clearances
+from cell_learn.environments.wire_loop.contact import PRONG_OFFSET, neck_places
 from cell_learn.environments.wire_loop.settings import WireLoopSettings
 from cell_learn.experience import LATER, OUTLINE, OUTLINE_UNIT, SEGMENTATION, Arrays
 
@@ -36,7 +36,7 @@ def examples(
     looks = [usual] * USUAL_LOOKS + [faint] * FAINT_LOOKS
     while True:
         wire = random_wire(rng)
-        necks = _necks(wire)
+        necks = neck_places(wire)
         for look in looks:
             camera = ToolCamera(wire, settings.pixels, look, 1.0, rng)
             for _ in range(PICTURES_PER_LOOK):
@@ -70,12 +70,6 @@ def outline(wire: Wire, place: float, end: Floats) -> Floats:
     seen = (points - complex(*end[:2])) * np.exp(-1j * end[2])
     metres = np.concatenate([STATIONS - seen.real, seen.imag, PRONG_OFFSET - room])
     return (metres / OUTLINE_UNIT).astype(np.float32)
-
-
-def _necks(wire: Wire) -> Floats:
-    """The places at which a centred loop would touch."""
-    places = np.arange(0, LENGTH, 0.005)
-    return places[clearances(wire, wire.poses(places)) < 0]
 
 
 def _poses(

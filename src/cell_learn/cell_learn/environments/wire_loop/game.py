@@ -19,13 +19,15 @@ from cell_geometry.action_spaces import relative
 from cell_geometry.steering import IMAGE, MOTION, Trail, trailing
 from cell_geometry.wires import LEAD, LENGTH, Wire, random_wire
 from cell_learn.environments.wire_loop.camera import ToolCamera
-from cell_learn.environments.wire_loop.contact import clearances, first_contact
+from cell_learn.environments.wire_loop.contact import clearances, first_contact, neck_places
 from cell_learn.environments.wire_loop.examples import examples
 from cell_learn.environments.wire_loop.rules import Referee, Turn
 from cell_learn.environments.wire_loop.settings import WireLoopSettings
 from cell_learn.environments.wire_loop.timeline import Timeline, ToolLimits
 from cell_learn.experience import Arrays
 
+DRILL_RUN_UP, DRILL_RUN_OUT = (0.06, 0.11), 0.04
+"""Of wire, before and after the bottleneck."""
 CENTRE_LINE_STEP = 0.005
 """The widest spacing of a curve's waypoints, at which corners are taken fastest."""
 
@@ -73,10 +75,19 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
             self.wire, settings.pixels, settings.appearance, self._spread, look
         )
         self._worst_latency = self._delays.uniform(*settings.latency)
-        self.trail = Trail(settings, np.zeros(3))
-        self.timeline = Timeline(np.zeros(3), self._limits, blends=self._blends)
+        start, goal, pose = 0.0, LENGTH, np.zeros(3)
+        self._is_drill = shape.random() < settings.drills
+        if self._is_drill:
+            necks = neck_places(self.wire)
+            start = max(necks[0] - shape.uniform(*DRILL_RUN_UP), 0.0)
+            goal, pose = (
+                min(necks[-1] + DRILL_RUN_OUT, LENGTH),
+                self.wire.poses(np.array([start]))[0],
+            )
+        self.trail = Trail(settings, pose)
+        self.timeline = Timeline(pose, self._limits, blends=self._blends)
         self.timeline.trace = [] if self.traces else None
-        self._referee = Referee(settings)
+        self._referee = Referee(settings, start, goal)
         return self._observe(), {}
 
     def step(self, action: Floats) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
@@ -98,8 +109,8 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
         )
         row: float = len(poses) - 1 if contact is None else contact
         if referee.ending == "goal":
-            beyond = int(np.argmax(places >= LENGTH))
-            row = beyond - (places[beyond] - LENGTH) / (places[beyond] - places[beyond - 1])
+            beyond = int(np.argmax(places >= referee.goal))
+            row = beyond - (places[beyond] - referee.goal) / (places[beyond] - places[beyond - 1])
         rows = np.arange(len(poses))
         arrival = timeline.time_at(float(np.interp(row, rows, distances)))
 
@@ -110,7 +121,7 @@ class WireLoop(gymnasium.Env[Arrays, Floats]):
             "latency": latency,
         }
         if referee.ending:
-            info |= self._finish(arrival, won=referee.ending == "goal")
+            info |= self._finish(arrival, won=referee.ending == "goal" and not self._is_drill)
         elif self.settings.asynchronous:
             timeline.run_until(self._picture_time(distances[0], distances[-1]))
         else:

@@ -36,10 +36,10 @@ class Turn:
 
 
 class Referee:
-    def __init__(self, settings: WireLoopSettings) -> None:
-        self._settings = settings
-        self._checkpoints = self._steps_since = 0
-        self._place = 0.0
+    def __init__(self, settings: WireLoopSettings, start: float = 0, goal: float = LENGTH) -> None:
+        """Those two are places along the wire."""
+        self._settings, self._place, self.goal = settings, start, goal
+        self._checkpoints, self._steps_since = int(start / CHECKPOINT_SPACING), 0
         self.ending: Ending | None = None
 
     def judge(self, turn: Turn) -> float:
@@ -49,18 +49,19 @@ class Referee:
         if turn.touched or self._steps_since > settings.patience:
             self.ending = "contact" if turn.touched else "timeout"
             return -1.0
-        if turn.place >= LENGTH:
+        if turn.place >= self.goal:
             self.ending = "goal"
         if (passed := int(turn.place / CHECKPOINT_SPACING)) > self._checkpoints:
             self._checkpoints, self._steps_since = passed, 0
         progress, self._place = turn.place - self._place, turn.place
 
         if settings.reward == "pace":
-            # Never negative, or ending the game would be the best that a beginner can do.
+            # A product, for with a sum of penalties, ending the game is a beginner's best choice.
             pace = min(max(progress / max(settings.speed * turn.seconds, 1e-9), 0.0), 1.0)
             fluency = turn.slowest / (CRAWL * settings.speed) if settings.asynchronous else 1.0
             care = min(fluency, 1.0) * min(turn.gap / MARGIN, 1.0)
-            return care * (1 + pace * progress / Straight.reach) / 2
+            fine = max(1 - turn.gap / settings.caution, 0.0) if settings.caution else 0.0
+            return care * (1 + pace * progress / Straight.reach) / 2 - fine
         if self.ending or not self._steps_since:
             return 1.0
         forward = min(max(turn.ahead / Straight.reach, 0.0), 1.0)

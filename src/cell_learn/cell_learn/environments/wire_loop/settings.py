@@ -50,6 +50,10 @@ class WireLoopSettings(Steering):
     turn_speed: PositiveFloat = _JOINT_SPEED
     turn_acceleration: PositiveFloat = _JOINT_ACCELERATION
     reward: Literal["checkpoints", "pace"] = "checkpoints"
+    caution: NonNegativeFloat = 0.0
+    """With `pace`, a loop that comes nearer to the wire than this also pays, up to 1."""
+    drills: Fraction = 0.0
+    """The share of episodes that cover only the bottleneck."""
     beta: Fraction = 0.0
     patience: PositiveInt = 10
     """t_max of equation 4.1."""
