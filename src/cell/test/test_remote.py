@@ -42,7 +42,11 @@ def grasping(namespace, restarts, result=None):
 
     with client_node(namespace) as node:
         ActionServer(node, PickAndPlace, topics.PICK_AND_PLACE, execute)
-        settings = {"restarts": restarts, "roster": "detection", "process": node.get_name()}
+        settings = {
+            "restarts": restarts,
+            "roster": "detection motion grasping",
+            "process": node.get_name(),
+        }
         started = json.dumps({"grasping": settings})
         node.create_publisher(String, topics.STARTED, qos.LATCHED).publish(String(data=started))
         node.executor.wake()
