@@ -60,6 +60,11 @@ def standard_view(pixels: int) -> View:
     return View(Intrinsics(pixels, pixels, focal, focal, centre, centre), MOUNT)
 
 
+def seen_points(pixels: int) -> Floats:
+    """The point of the wire's plane at each pixel of that view, (pixels, pixels, 3)."""
+    return standard_view(pixels).on_plane(np.indices((pixels, pixels)).T.astype(float), 0.0)
+
+
 def projection(view: View) -> Floats:
     """The 3 x 4 matrix of a view without distortion."""
     lens = view.intrinsics

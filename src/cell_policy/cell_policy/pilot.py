@@ -15,7 +15,7 @@ from cell_core.policies import Policy
 from cell_core.poses import invert
 from cell_geometry.kinematics import Kinematics
 from cell_geometry.rig import Rig
-from cell_geometry.steering import IMAGE, MOTION, MOUNT, OPENING, Steering, standard_view
+from cell_geometry.steering import IMAGE, MOTION, MOUNT, OPENING, Steering, seen_points
 
 SUPERSAMPLING = 4
 MAX_CAMERA_SHIFT = 0.005
@@ -72,8 +72,7 @@ class Pilot:
         """As the camera of the training would have taken it."""
         lens, pixels = shot.view.intrinsics, self.steering.pixels
         if lens not in self._sources:
-            fine = pixels * SUPERSAMPLING
-            points = standard_view(fine).on_plane(np.indices((fine, fine)).T.astype(float), 0.0)
+            points = seen_points(pixels * SUPERSAMPLING)
             sources = View(lens, self.rig.loop_from_camera).project(points)
             if not ((sources >= 0) & (sources < (lens.width, lens.height))).all():
                 raise Failure(

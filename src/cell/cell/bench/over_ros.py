@@ -21,7 +21,7 @@ from cell_ros import topics
 from cell_ros.answers import succeeded
 from cell_ros.calls import Service, wait_until
 from cell_ros.conversions import from_pose
-from cell_sim.truth import read_truth
+from cell_sim.truth import Truth, read_truth
 
 SETTLE_TIMEOUT = 30.0
 
@@ -46,18 +46,28 @@ class RosRig:
         return Placed(found, slot, seat, placed.tries, placed.regrasps, placed.seconds)
 
     def truth(self) -> Table:
-        wait_until(lambda: read_truth(self._truth).at_rest, SETTLE_TIMEOUT, "Nothing came to rest.")
-        truth = read_truth(self._truth)
+        truth = settled_truth(self._truth)
         return Table(truth.parts, truth.distractors, len(truth.collisions))
 
     def reset(self) -> None:
         self.remote.trigger(topics.RESET)
 
 
+def settled_truth(path: Path) -> Truth:
+    wait_until(lambda: read_truth(path).at_rest, SETTLE_TIMEOUT, "Nothing came to rest.")
+    return read_truth(path)
+
+
 @contextmanager
-def ros_rig(bringup: Bringup) -> Iterator[RosRig]:
-    """On a ROS domain of its own, so that no running cell can hear its commands."""
+def judged_cell(bringup: Bringup) -> Iterator[tuple[RunningCell, Path]]:
+    """With its truth's file. On a ROS domain of its own, so that no running cell can hear it."""
     with tempfile.TemporaryDirectory() as folder, private_domain():
         truth = Path(folder, "truth.json")
         with supervise(replace(bringup, truth=truth)) as cell:
-            yield RosRig(cell, bringup.cell, truth)
+            yield cell, truth
+
+
+@contextmanager
+def ros_rig(bringup: Bringup) -> Iterator[RosRig]:
+    with judged_cell(bringup) as (cell, truth):
+        yield RosRig(cell, bringup.cell, truth)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cell_geometry.steering import projection, standard_view
+from cell_geometry.steering import projection, seen_points, standard_view
 
 MOTION_UNITS = (0.01, 0.005, 0.3, 0.3)
 """A typical size of each of its numbers."""
@@ -17,7 +17,7 @@ class Warp(nn.Module):
     def __init__(self, pixels: int) -> None:
         super().__init__()
         view = standard_view(pixels)
-        on_plane = view.on_plane(np.indices((pixels, pixels)).T.astype(float), 0.0)[..., :2]
+        on_plane = seen_points(pixels)[..., :2]
         to_grid = np.array([[2, 0, 1 - pixels], [0, 2, 1 - pixels], [0, 0, pixels]]) / pixels
         onto = to_grid @ projection(view)[:, [0, 1, 3]]
         self.register_buffer("on_plane", torch.tensor(on_plane, dtype=torch.float32))

@@ -1,25 +1,23 @@
 """Games through the ROS graph in PyBullet, judged by the simulator's umpire."""
 
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from cell.bench.over_ros import SETTLE_TIMEOUT
+from cell.bench.over_ros import judged_cell, settled_truth
 from cell.bench.pick import SCENES_PER_SEED
 from cell.bench.statistics import wilson_interval
 from cell.bench.wire_loop import STOP
 from cell.bringup import Bringup
-from cell.claims import private_domain
 from cell.commands import progress
 from cell.remote import FIND_TIMEOUT, RemoteCell
-from cell.supervisor import START_TIMEOUT, RunningCell, supervise
+from cell.supervisor import START_TIMEOUT, RunningCell
 from cell_core.errors import Code, Failure
 from cell_interfaces.msg import Audit, Segment
 from cell_interfaces.srv import InjectFault, LoadScene
@@ -29,7 +27,6 @@ from cell_ros.calls import Service, wait_until
 from cell_ros.latest import Latest
 from cell_ros.lives import restarts, watch_started
 from cell_sim.monitor import TOLERANCE
-from cell_sim.truth import read_truth
 from cell_sim.umpire import Tally
 
 
@@ -92,18 +89,14 @@ class Table:
         return game.result()
 
     def _judged(self, code: Code, message: str) -> Played:
-        wait_until(lambda: read_truth(self._truth).at_rest, SETTLE_TIMEOUT, "Nothing came to rest.")
-        truth = read_truth(self._truth)
+        truth = settled_truth(self._truth)
         return Played(code, message, truth.game or Tally(), bool(truth.collisions))
 
 
 @contextmanager
 def table(bringup: Bringup) -> Iterator[Table]:
-    """On a ROS domain of its own, so that no running cell can hear its commands."""
-    with tempfile.TemporaryDirectory() as folder, private_domain():
-        truth = Path(folder, "truth.json")
-        with supervise(replace(bringup, truth=truth)) as cell:
-            yield Table(cell, truth)
+    with judged_cell(bringup) as (cell, truth):
+        yield Table(cell, truth)
 
 
 def measure(bringup: Bringup, seed: int, episodes: int, slider: float) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from cell_core.arrays import Image, Mask
 from cell_core.errors import UserError
 from cell_core.photos import SUFFIXES, list_files, read_photo
 from cell_core.poses import planar, transform
-from cell_geometry.steering import standard_view
+from cell_geometry.steering import seen_points
 from cell_geometry.wires import THICKNESS
 from cell_learn.environments.wire_loop.examples import SKEW, STRAY
 from cell_learn.recipe_files import load_recipe
@@ -63,8 +63,7 @@ def _crops(
     depth = cv2.distanceTransform(is_rod.astype(np.uint8), cv2.DIST_L2, 5)
     ridge = np.argwhere(is_rod & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8))))
     width, rod = 2 * float(np.median(depth[tuple(ridge.T)])), np.argwhere(is_rod)
-    fine = pixels * SUPERSAMPLING
-    on_plane = standard_view(fine).on_plane(np.indices((fine, fine)).T.astype(float), 0.0)
+    on_plane = seen_points(pixels * SUPERSAMPLING)
     both, crops = np.dstack([photo, 255 * is_rod.astype(np.uint8)]), []
     for centre in rng.choice(ridge, CROPS):
         near = rod[np.linalg.norm(rod - centre, axis=1) < 2 * width]
