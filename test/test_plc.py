@@ -175,5 +175,7 @@ def test_a_plc_runs_a_job_and_the_arm_stops_without_it(simulated_cell, plc):
     with closing(Plc(cell.bringup.cell.plc, TRAY)) as plc:
         wait_until(lambda: plc.fault == Fault.HEARTBEAT_LOST, PATIENCE, "Nothing is latched.")
         plc.wait(low=BUSY | READY)
+        # A heartbeat is a change, so a new connection has none until its second cycle.
+        plc.send()
         plc.pulse(RESET)
         plc.wait(READY)
