@@ -14,6 +14,7 @@ from cell_core.arrays import Floats
 from cell_core.documents import Section, check_format
 from cell_core.errors import UserError
 from cell_core.networks import open_session
+from cell_core.subgoals import ACHIEVED, Hierarchy, Observation, Subgoals
 
 FORMAT = 1
 MANIFEST = "policy.json"
@@ -49,10 +50,16 @@ class Layout(Section):
     action_high: tuple[float, ...]
     hold: PositiveInt = 1
     """For how many steps of the environment each action is applied."""
+    subgoals: tuple[Subgoals, ...] = ()
+    """One for each level below the top, from the lowest."""
 
     @property
     def action_size(self) -> int:
         return len(self.action_low)
+
+
+def actor_file(level: int) -> str:
+    return f"level-{level}.onnx" if level else ACTOR
 
 
 def write_manifest(folder: Path, layout: Layout, record: Mapping[str, Any]) -> None:
@@ -78,15 +85,12 @@ class Policy:
         if observations is not None:
             self.check_reads(observations)
 
-        entries = self.layout.observations
-        threads = 4 if any(math.prod(each.shape) > SMALL for each in entries.values()) else 1
-        self._session = open_session(folder / ACTOR, _REMEDY, threads)
-        # An entry that the actor ignores is not among its inputs.
-        self._inputs = {each.name: tuple(each.shape[1:]) for each in self._session.get_inputs()}
-        offered = {(name, entry.shape) for name, entry in entries.items()}
-        action_size = self._session.get_outputs()[0].shape[-1]
-        if not self._inputs.items() <= offered or action_size != self.layout.action_size:
-            raise UserError(f"{folder / ACTOR} does not belong to its {MANIFEST}. {_REMEDY}")
+        self._actors = [self._open(level) for level in range(len(self.layout.subgoals) + 1)]
+        self.reset()
+
+    def reset(self) -> None:
+        """Before each episode. A hierarchy drops its subgoals; a flat policy has no memory."""
+        self._hierarchy = Hierarchy(self.layout.subgoals)
 
     def check_reads(self, observations: Mapping[str, Entry]) -> None:
         if dict(observations) != self.layout.observations:
@@ -102,14 +106,28 @@ class Policy:
         for name, array in arrays.items():
             if not entries[name].is_image and not np.isfinite(array).all():
                 raise UserError(f"The observation '{name}' is not finite. Check its source.")
-        inputs = {
-            name: arrays[name].astype(entries[name].dtype).reshape(1, *shape)
-            for name, shape in self._inputs.items()
-        }
-        action: Floats = self._session.run(None, inputs)[0][0]
+        typed = {k: arrays[k].astype(each.dtype).reshape(each.shape) for k, each in entries.items()}
+        return self._hierarchy.act(typed, self._decide)
+
+    def _decide(self, level: int, seen: Observation) -> Floats:
+        session, names = self._actors[level]
+        action: Floats = session.run(None, {name: seen[name][None] for name in names})[0][0]
         if not np.isfinite(action).all():
             raise UserError(f"The policy {self._folder} gave no finite action. Check its inputs.")
         return action
+
+    def _open(self, level: int) -> tuple[Any, list[str]]:
+        """A level's session, and its inputs: an entry that the actor ignores is not among them."""
+        path, entries = self._folder / actor_file(level), self.layout.observations
+        threads = 4 if any(math.prod(each.shape) > SMALL for each in entries.values()) else 1
+        session = open_session(path, _REMEDY, threads)
+        inputs = {each.name: tuple(each.shape[1:]) for each in session.get_inputs()}
+        offered = {name: entry.shape for name, entry in entries.items()}
+        gives = offered.get(ACHIEVED) if level else (self.layout.action_size,)
+        given = tuple(session.get_outputs()[0].shape[-1:])
+        if not inputs.items() <= offered.items() or given != gives:
+            raise UserError(f"{path} does not belong to its {MANIFEST}. {_REMEDY}")
+        return session, list(inputs)
 
     def _mismatch(self, given: Mapping[str, object]) -> UserError:
         trained, found = (

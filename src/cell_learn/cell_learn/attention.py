@@ -11,14 +11,12 @@ from torch import Tensor, nn
 
 from cell_core.arrays import Floats, Image
 from cell_core.errors import UserError
-from cell_learn import runs
 from cell_learn.agents.encoders import as_tensors
 from cell_learn.agents.networks import Actor
-from cell_learn.checkpoints import load_checkpoint
 from cell_learn.collection.collector import roll_out
 from cell_learn.environments.adapter import Environment
 from cell_learn.experience import Arrays
-from cell_learn.recipe import Recipe
+from cell_learn.trained import TrainedRun
 from cell_learn.training import Purpose, episode_seed
 
 COARSEST = 8
@@ -57,24 +55,16 @@ def grad_cam(actor: Actor, observations: Arrays) -> Floats:
 
 def attention_sheet(run: Path) -> Image:
     """The middle frame of several episodes, each above itself with its map laid over it."""
-    if not (run / runs.CHECKPOINT).is_file():
-        raise UserError(f"{run} has no {runs.CHECKPOINT}. Name a run's folder, as seed-0.")
-    record = runs.read_record(run)
-    recipe = Recipe.model_validate(record.recipe)
-    networks = load_checkpoint(run / runs.CHECKPOINT)["trainer"]["agent"]["networks"]
-    with closing(Environment(recipe.environment)) as environment:
-        actor = Actor(environment.layout, recipe.network, recipe.agent).eval()
-        actor.load_state_dict(
-            {key: torch.tensor(networks[f"actor.{key}"]) for key in actor.state_dict()}
-        )
-
-        @torch.no_grad()
-        def act(seen: Arrays, *_: Any) -> Floats:
-            action: Floats = actor(as_tensors({k: v[None] for k, v in seen.items()})).numpy()[0]
-            return action
-
-        seeds = (episode_seed(record.seed, Purpose.CURVE, number) for number in range(EPISODES))
-        played = [roll_out(environment, act, seed)[0].observations for seed in seeds]
+    trained = TrainedRun(run)
+    if trained.recipe.hierarchy:
+        raise UserError("This policy is a hierarchy. `cell subgoals` shows what it attends to.")
+    with closing(Environment(trained.recipe.environment)) as environment:
+        actor = trained.agents(environment.layout)[0].actor.eval()
+        seeds = (episode_seed(trained.seed, Purpose.CURVE, number) for number in range(EPISODES))
+        played = [
+            roll_out(environment, lambda seen, *_: actor.act(seen), seed)[0].observations
+            for seed in seeds
+        ]
     middles = {name: np.stack([e[name][len(e[name]) // 2] for e in played]) for name in played[0]}
     maps = grad_cam(actor, middles)
     name = max(name for name, entry in environment.layout.observations.items() if entry.is_image)

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from cell_core.arrays import Floats, Mask
 from cell_learn.recipe import Mirror
 
-ACHIEVED = "achieved_goal"
-DESIRED = "desired_goal"
 OUTLINE, SEGMENTATION, LATER = "outline", "segmentation", "later"
 """An example's labels: the wire ahead, each pixel's kind, the picture at the segment's end."""
 OUTLINE_UNIT = 0.01
@@ -22,8 +20,10 @@ State = dict[str, Any]
 """What a part needs to resume: nested dictionaries of arrays and JSON values."""
 
 OWN_GOAL = -1
+SUBGOAL = -2
+"""The frame's own goal, which still counts in the next frame even if that has a new one."""
 TRANSITION = np.dtype([("frame", "i4"), ("goal", "i4"), ("reward", "f4"), ("terminated", "?")])
-"""A step from `frame` to the next, towards the goal achieved in the frame `goal`, or OWN_GOAL.
+"""A step from `frame` to the next, towards the goal achieved in the frame `goal`, if it is one.
 
 It refers to observations by number, so a virtual transition costs 13 bytes even with images.
 """
@@ -50,6 +50,8 @@ class Episode:
     transitions: NDArray[np.void]
     """The real ones in order, then any virtual ones."""
     outcome: Outcome
+    above: tuple["Episode", ...] = ()
+    """The same episode as each higher level of a hierarchy learns from it."""
 
     def mirrored(self, mirror: Mirror) -> "Episode":
         def flip(name: str, values: NDArray[Any]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""What a run has before its first episode: a trained perception, and recorded games."""
+"""What a run has before its first episode: a trained perception, levels, and recorded games."""
 
 import time
 from pathlib import Path
@@ -18,6 +18,7 @@ from cell_learn.experience import Episode, State
 from cell_learn.perception.network import Perception
 from cell_learn.perception.pretraining import Pretraining, labels_for
 from cell_learn.recipe import PerceptionSettings, Recipe
+from cell_learn.trained import TrainedRun
 from cell_learn.training import Trainer
 
 
@@ -26,6 +27,10 @@ class HeadStart:
         """Reads and checks all that the recipe names, and writes nothing."""
         self._settings, self._trainer, self._pool = recipe.network.perception, trainer, pool
         self._episodes = _recorded(recipe, pool)
+        if transfer := recipe.transfer:
+            source = TrainedRun(Path(transfer.folder))
+            for level in range(transfer.levels):
+                source.hand_over(level, trainer.levels[level].agent)
         self._ready: State | None = None
         if self._settings and resumed and (resumed / runs.PERCEPTION).exists():
             self._ready = load_checkpoint(resumed / runs.PERCEPTION)

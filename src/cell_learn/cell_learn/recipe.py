@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from cell_core.documents import Section
+from cell_core.subgoals import Subgoals
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PositiveFraction = Annotated[float, Field(gt=0, le=1)]
@@ -191,6 +192,25 @@ class CollectionSettings(Section):
     timeout: PositiveFloat = 600.0
 
 
+class HierarchySettings(Section):
+    """Hierarchical Actor-Critic. The numbers are those of the levels that set subgoals."""
+
+    subgoals: Annotated[tuple[Subgoals, ...], Field(min_length=1)] = (Subgoals(),)
+    """One for each level below the top, from the lowest."""
+    top_only: tuple[str, ...] = ()
+    """Observations that belong to the task, and that the lower levels do without."""
+    discount: PositiveFraction = 0.8
+    updates_per_step: PositiveFloat = 1.0
+    testing: Fraction = 0.3
+    penalty: float = -5.0
+    """For a subgoal that fails its test. It is what never reaching the goal costs."""
+
+
+class TransferSettings(Folder):
+    levels: PositiveInt = 1
+    frozen_steps: NonNegativeInt = 0
+
+
 class EvaluationSettings(Section):
     every: PositiveInt = 10_000
     episodes: PositiveInt = 50
@@ -211,6 +231,8 @@ class Recipe(Section):
     replay: ReplaySettings = ReplaySettings()
     experience: Folder | None = None
     """Of games that the policy node has recorded."""
+    hierarchy: HierarchySettings | None = None
+    transfer: TransferSettings | None = None
     curriculum: CurriculumSettings | None = None
     collection: CollectionSettings = CollectionSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
@@ -219,4 +241,12 @@ class Recipe(Section):
     def _learns(self) -> Self:
         if self.updates_after >= self.steps:
             raise ValueError("the run would end before its first update; lower updates_after")
+        if self.hierarchy and self.experience:
+            raise ValueError("recorded games have no subgoals; give hierarchy or experience")
+        if self.transfer and self.transfer.levels > len(self.subgoals) + 1:
+            raise ValueError("transfer.levels is more than the agent has; lower it")
         return self
+
+    @property
+    def subgoals(self) -> tuple[Subgoals, ...]:
+        return self.hierarchy.subgoals if self.hierarchy else ()

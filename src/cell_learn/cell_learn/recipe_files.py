@@ -9,7 +9,12 @@ from cell_core.errors import UserError
 from cell_core.recipes import read_recipe
 from cell_learn.recipe import Recipe
 
-WITH_FOLDERS = ("experience", "network.perception", "environment.options.appearance.palette")
+WITH_FOLDERS = (
+    "experience",
+    "transfer",
+    "network.perception",
+    "environment.options.appearance.palette",
+)
 
 
 def load_recipe(name: str, shipped: Path, changes: Sequence[str] = ()) -> Recipe:

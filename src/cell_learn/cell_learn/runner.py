@@ -103,7 +103,7 @@ class _Run:
                 self._learn()
                 record.score = self._evaluate(Purpose.SCORE, order.recipe.evaluation.final_episodes)
                 about = record.model_dump(include={"method", "seed", "recipe", "score"})
-                export_policy(self._trainer.agent.actor, self._trainer.layout, about, order.folder)
+                export_policy(self._trainer, about, order.folder)
                 record.status = "finished"
             except Diverged as error:
                 record.status, record.cause = "diverged", str(error)

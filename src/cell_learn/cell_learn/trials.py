@@ -10,7 +10,7 @@ from cell_core.arrays import Image, Mask
 from cell_learn import runs
 from cell_learn.checkpoints import load_checkpoint
 from cell_learn.collection.pool import Pool
-from cell_learn.export import write_policy
+from cell_learn.export import write_trained
 from cell_learn.head_start import HeadStart
 from cell_learn.perception.network import Perception, as_pictures
 from cell_learn.perception.pretraining import Pretraining, labels_for, overlap
@@ -32,7 +32,7 @@ def episodes_to_learn(recipe: Recipe, seed: int, folder: Path) -> dict[str, Any]
             if not episodes % TEST_EVERY:
                 rate = trainer.evaluate(Purpose.CURVE, TESTS).success_rate or 0
                 learned = round(rate * TESTS) >= PASSES
-    write_policy(trainer.agent.actor, trainer.layout, {}, folder)
+    write_trained(trainer, {}, folder)
     figures = {
         "episodes": episodes if learned else None,
         "episodes_played": episodes,

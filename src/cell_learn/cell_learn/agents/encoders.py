@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 from cell_core.errors import UserError
 from cell_core.policies import Entry, Layout
+from cell_core.subgoals import ACHIEVED, DESIRED
 from cell_geometry.steering import IMAGE, MOTION
-from cell_learn.experience import ACHIEVED, DESIRED, Arrays
+from cell_learn.experience import Arrays
 from cell_learn.perception.network import FEATURES, Perception
 from cell_learn.recipe import NetworkSettings, PerceptionSettings
 from cell_learn.recipe_files import import_named

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cell_core.arrays import Floats
 from cell_core.policies import Layout
 from cell_learn.agents.devices import download
-from cell_learn.agents.encoders import Tensors, make_encoder
+from cell_learn.agents.encoders import Tensors, as_tensors, make_encoder
 from cell_learn.experience import Arrays
 from cell_learn.recipe import AgentSettings, NetworkSettings
 
@@ -89,6 +90,13 @@ class Actor(nn.Module):
         if self._gaussian:
             return unsquashed(output, noise)[0].tanh()
         return (output.tanh() + self._action_noise * noise).clamp(-1, 1)
+
+    @torch.inference_mode()
+    def act(self, observation: Arrays, noise: Floats | None = None) -> Floats:
+        """For one observation, on the CPU."""
+        batch = as_tensors({name: values[None] for name, values in observation.items()})
+        action: Floats = self(batch, None if noise is None else torch.from_numpy(noise)).numpy()[0]
+        return action
 
     def weights(self) -> Arrays:
         return download(self.state_dict())

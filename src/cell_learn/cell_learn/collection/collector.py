@@ -1,27 +1,27 @@
 """One environment and its own copy of the policy, so that no action waits for the learner."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from scipy.special import erf
 
 from cell_core.arrays import Floats
 from cell_core.errors import UserError
 from cell_core.policies import Layout
+from cell_core.subgoals import ACHIEVED, DESIRED, Hierarchy, Subgoals
 from cell_geometry.games import RecordedGame
 from cell_learn.agents.encoders import as_tensors
 from cell_learn.agents.networks import Actor
-from cell_learn.collection.stones import SteppingStone
+from cell_learn.collection.exploration import Exploration, Explorer, correlated_noise
 from cell_learn.environments.adapter import Environment, Step
 from cell_learn.experience import OWN_GOAL, Arrays, Episode, Outcome, transitions
+from cell_learn.hierarchy.lessons import Lessons, SubgoalRules
+from cell_learn.hierarchy.levels import levels_of
 from cell_learn.recipe import Recipe
-from cell_learn.replay.hindsight import with_hindsight
+from cell_learn.replay.hindsight import GoalRules
 
 
 @dataclass(frozen=True)
@@ -29,21 +29,11 @@ class Job:
     """One training episode. The same job gives the same episode."""
 
     seed: int
-    weights: Arrays | None
-    """The actor's. None acts at random."""
+    weights: Sequence[Arrays | None]
+    """Of each level's actor. None acts at random."""
     spread: float = 1.0
-    stones: NDArray[Any] | None = None
-    """Goals that have been achieved before."""
-
-
-def correlated_noise(
-    shape: tuple[int, int], correlation: float, rng: np.random.Generator
-) -> Floats:
-    """Standard normal rows, each correlated with the last: jitter would cancel itself out."""
-    noise = rng.standard_normal(shape, np.float32)
-    for row in range(1, len(noise) if correlation else 0):
-        noise[row] = correlation * noise[row - 1] + math.sqrt(1 - correlation**2) * noise[row]
-    return noise
+    stones: Sequence[NDArray[Any] | None] | None = None
+    """Goals that each level has achieved before."""
 
 
 def roll_out(
@@ -76,50 +66,62 @@ def roll_out(
     return Episode(observations, np.array(actions, np.float32), real, outcome), infos
 
 
+def greedy(
+    actors: Sequence[Actor], subgoals: Sequence[Subgoals]
+) -> Callable[[int, Arrays], Floats]:
+    """Each level's best decision, in the form that a `Hierarchy` takes."""
+    scales = [1.0, *(each.reach for each in subgoals)]
+    return lambda level, seen: actors[level].act(seen) * scales[level]
+
+
 class Collector:
     def __init__(self, recipe: Recipe) -> None:
         cv2.setNumThreads(1)  # On an environment's small pictures, more only spin.
         self._recipe = recipe
-        self._environment = Environment(recipe.environment)
-        if recipe.curriculum and not self._environment.has_spread:
+        environment = self._environment = Environment(recipe.environment)
+        if recipe.curriculum and not environment.has_spread:
             raise UserError(
                 f"{recipe.environment.id} has no set_spread method, so its starts cannot be "
                 "narrowed. Add one through environment.wrappers, or set curriculum to null."
             )
-        self._actor = Actor(self._environment.layout, recipe.network, recipe.agent).eval()
+        if recipe.hierarchy and not environment.has_goals:
+            raise UserError(
+                f"{recipe.environment.id} has no goals to take subgoals from. Give it "
+                f"{ACHIEVED}, {DESIRED} and compute_reward, or set hierarchy to null."
+            )
+        self._layouts = [layout for _, layout in levels_of(recipe, environment.layout)]
+        self._actors = [Actor(each, recipe.network, recipe.agent).eval() for each in self._layouts]
+        self._rules: list[GoalRules] = [*map(SubgoalRules, recipe.subgoals), environment]
 
     def describe(self) -> tuple[Layout, int]:
         """The layout, and the most steps that an episode takes."""
         return self._environment.layout, self._environment.max_steps
 
     def explore(self, job: Job) -> Episode:
-        environment, her = self._environment, self._recipe.replay.her
+        environment, settings = self._environment, self._recipe.collection
         # The environment draws from the bare seed, and must not share its numbers.
         rng = np.random.default_rng([1, job.seed])
-        shape = environment.max_steps, environment.layout.action_size
-        noise = correlated_noise(shape, self._recipe.collection.noise_correlation, rng)
-        if job.weights is not None:
-            self._actor.load_state_dict(as_tensors(job.weights))
-        guided = rng.random() < self._recipe.collection.stepping_stones
-        stone = SteppingStone(job.stones if guided else None, environment)
+        shapes = [(environment.max_steps, each.action_size) for each in self._layouts]
+        noises = [correlated_noise(shape, settings.noise_correlation, rng) for shape in shapes]
+        guided = rng.random() < settings.stepping_stones
+        stones = job.stones if guided and job.stones else [None] * len(noises)
+        levels = list(map(Explorer, self._loaded(job.weights), noises, stones, self._rules))
+        exploration = Exploration(self._recipe, levels, rng)
+        episode, infos = roll_out(environment, exploration.act, job.seed, job.spread)
+        if not environment.has_goals:
+            return episode
+        return Lessons(self._recipe, self._rules, episode, infos, exploration.decisions).drawn(rng)
 
-        def act(observation: Arrays, frame: int, info: dict[str, Any]) -> Floats:
-            if job.weights is None:
-                return np.asarray(erf(noise[frame] / math.sqrt(2)))  # uniform in [-1, 1]
-            return self._act(stone.shown(observation, info), torch.from_numpy(noise[frame]))
-
-        episode, infos = roll_out(environment, act, job.seed, job.spread)
-        if her and environment.has_goals:
-            return with_hindsight(episode, infos, environment, her, rng)
-        return episode
-
-    def evaluate(self, weights: Arrays, seeds: Sequence[int]) -> list[Outcome]:
+    def evaluate(self, weights: Sequence[Arrays], seeds: Sequence[int]) -> list[Outcome]:
         """Without noise, on the whole task. Only outcomes leave, so nothing is learnt from them."""
-        self._actor.load_state_dict(as_tensors(weights))
-        return [
-            roll_out(self._environment, lambda seen, *_: self._act(seen), seed)[0].outcome
-            for seed in seeds
-        ]
+        self._loaded(weights)
+        decide = greedy(self._actors, self._recipe.subgoals)
+
+        def play(seed: int) -> Outcome:
+            act = Hierarchy(self._recipe.subgoals).act
+            return roll_out(self._environment, lambda seen, *_: act(seen, decide), seed)[0].outcome
+
+        return [play(seed) for seed in seeds]
 
     def examples(self, seed: int, count: int, labels: Sequence[str]) -> Arrays:
         return self._environment.examples(seed, count, labels)
@@ -135,8 +137,9 @@ class Collector:
     def close(self) -> None:
         self._environment.close()
 
-    @torch.inference_mode()
-    def _act(self, observation: Arrays, noise: torch.Tensor | None = None) -> Floats:
-        batch = as_tensors({name: values[None] for name, values in observation.items()})
-        action: Floats = self._actor(batch, noise).numpy()[0]
-        return action
+    def _loaded(self, weights: Sequence[Arrays | None]) -> list[Actor | None]:
+        pairs = list(zip(self._actors, weights, strict=True))
+        for actor, own in pairs:
+            if own is not None:
+                actor.load_state_dict(as_tensors(own))
+        return [None if own is None else actor for actor, own in pairs]

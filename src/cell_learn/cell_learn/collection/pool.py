@@ -47,7 +47,7 @@ class Pool:
         self._employ(next_job)  # they collect while the learner learns
         return episodes
 
-    def evaluate(self, weights: Arrays, seeds: Sequence[int]) -> list[Outcome]:
+    def evaluate(self, weights: Sequence[Arrays], seeds: Sequence[int]) -> list[Outcome]:
         count = len(self._workers)
         calls = [
             worker.call("evaluate", weights, seeds[number::count])

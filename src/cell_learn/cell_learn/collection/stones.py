@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cell_learn.experience import ACHIEVED, DESIRED, Arrays
+from cell_core.subgoals import ACHIEVED, DESIRED
+from cell_learn.experience import Arrays
 from cell_learn.replay.hindsight import GoalRules, met
 
 

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from cell_core.arrays import Floats, Mask
 from cell_core.errors import UserError
 from cell_core.policies import Entry, Layout
+from cell_core.subgoals import ACHIEVED, DESIRED
 from cell_learn.environments.catalogue import make
-from cell_learn.experience import ACHIEVED, DESIRED, Arrays
+from cell_learn.experience import Arrays
 from cell_learn.recipe import EnvironmentSettings
 
 

@@ -46,6 +46,17 @@ for _name in ("Assembly", "Disassembly"):
     gymnasium.register(
         f"cell/{_name}-v0", f"cell_learn.assembly.environments:{_name}", max_episode_steps=120
     )
+for _task, _name, _steps in (
+    ("PickAndPlace", "Wall", 50),
+    ("PickAndPlace", "Table", 50),
+    ("Push", "Gap", 100),
+    ("Push", "Gate", 100),
+):
+    gymnasium.register(
+        f"cell/Fetch{_task}{_name}-v0",
+        f"cell_learn.environments.fetch.variations:{_name}",
+        max_episode_steps=_steps,
+    )
 
 
 class PandaHooks(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -74,7 +85,7 @@ def make(settings: EnvironmentSettings) -> AnyEnv:
     name = settings.id
     if name.startswith("Panda"):
         name = f"panda_gym:{name}"
-    elif name.startswith(("Fetch", "PointMaze", "AntMaze", "cell/PointMaze")):
+    elif name.startswith(("Fetch", "PointMaze", "AntMaze", "cell/PointMaze", "cell/Fetch")):
         # On import it prints a notice about tasks that are not used here.
         with contextlib.redirect_stderr(io.StringIO()):
             import_named("gymnasium_robotics:__name__")

@@ -9,7 +9,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Mask
-from cell_learn.experience import ACHIEVED, DESIRED, Arrays
+from cell_core.subgoals import ACHIEVED, DESIRED
+from cell_learn.experience import Arrays
 
 
 class Robot(ABC):

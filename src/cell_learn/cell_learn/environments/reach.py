@@ -7,8 +7,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Mask
+from cell_core.subgoals import ACHIEVED, DESIRED
 from cell_learn.environments.composed import Robot, RobotTaskEnv, Task
-from cell_learn.experience import ACHIEVED, DESIRED, Arrays
+from cell_learn.experience import Arrays
 
 REACH = 0.5
 """Half the side of the square workspace, in metres."""

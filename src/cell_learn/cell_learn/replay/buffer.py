@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Ints
 from cell_core.policies import Layout
-from cell_learn.experience import ACHIEVED, DESIRED, OWN_GOAL, TRANSITION, Batch, Episode, State
+from cell_core.subgoals import ACHIEVED, DESIRED
+from cell_learn.experience import SUBGOAL, TRANSITION, Batch, Episode, State
 
 
 class Buffer:
@@ -57,7 +58,7 @@ class Buffer:
         self._actions[frames[:-1]] = episode.actions
         rows = episode.transitions.copy()
         rows["frame"] = frames[rows["frame"]]
-        rows["goal"] = np.where(rows["goal"] == OWN_GOAL, OWN_GOAL, frames[rows["goal"]])
+        rows["goal"] = np.where(rows["goal"] < 0, rows["goal"], frames[rows["goal"]])
         self._transitions[slots] = rows
         return np.arange(oldest, self._oldest) % self.slots, slots
 
@@ -67,7 +68,7 @@ class Buffer:
     def virtual_goals(self, slots: Ints) -> NDArray[Any]:
         """The goals of those of the transitions that are virtual."""
         frames = self._transitions["goal"][slots]
-        return self._observations[ACHIEVED].take(np.unique(frames[frames != OWN_GOAL]), 0)
+        return self._observations[ACHIEVED].take(np.unique(frames[frames >= 0]), 0)
 
     def batch(self, slots: Ints, weights: Floats | None = None) -> Batch:
         rows = self._transitions.take(slots)
@@ -75,9 +76,11 @@ class Buffer:
         following = (frames + 1) % len(self._actions)
         now = {name: each.take(frames, 0) for name, each in self._observations.items()}
         then = {name: each.take(following, 0) for name, each in self._observations.items()}
-        if len(virtual := np.flatnonzero(rows["goal"] != OWN_GOAL)):
+        if len(virtual := np.flatnonzero(rows["goal"] >= 0)):
             goals = self._observations[ACHIEVED].take(rows["goal"][virtual], 0)
             now[DESIRED][virtual] = then[DESIRED][virtual] = goals
+        if len(kept := np.flatnonzero(rows["goal"] == SUBGOAL)):
+            then[DESIRED][kept] = now[DESIRED][kept]
         return Batch(
             observations=now,
             actions=self._actions.take(frames, 0),

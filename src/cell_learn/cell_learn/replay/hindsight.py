@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cell_core.arrays import Floats, Mask
-from cell_learn.experience import ACHIEVED, Episode, transitions
+from cell_core.subgoals import ACHIEVED
+from cell_learn.experience import Episode, transitions
 from cell_learn.recipe import HindsightSettings
 
 

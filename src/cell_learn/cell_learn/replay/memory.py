@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from cell_core.arrays import Floats, Ints
 from cell_core.errors import UserError
 from cell_core.policies import Layout
-from cell_learn.experience import ACHIEVED, Batch, Episode, State, reflections
+from cell_core.subgoals import ACHIEVED
+from cell_learn.experience import Batch, Episode, State, reflections
 from cell_learn.recipe import Mirror, ReplaySettings
 from cell_learn.replay.buffer import Buffer
 from cell_learn.replay.highlights import HighlightRules
