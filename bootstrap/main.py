@@ -48,7 +48,7 @@ def groups_needed(arguments: list[str]) -> set[str]:
             return {"render"}
         case ["train", *rest] if any(word.partition("=")[0] == "--cluster" for word in rest):
             return {"learn", "cluster"}
-        case ["train" | "report" | "assemble" | "attention", *_]:
+        case ["train" | "report" | "assemble" | "attention" | "imitate" | "subgoals", *_]:
             return {"learn"}
         case ["bench", "assembly" | "wire-loop", *_]:
             return {"learn"}

@@ -18,6 +18,7 @@ from cell_core.errors import UserError
 from cell_core.files import check_place, expanded
 from cell_geometry.suitability import check_bundle
 from cell_motion.moveit import installation as moveit
+from cell_policy.block_picker import load_policies
 from cell_policy.pilot import Pilot
 from cell_sim.gazebo.installation import check_gazebo
 
@@ -119,6 +120,7 @@ def read_arguments(**given: object) -> Bringup:
             Pilot(cell)
         else:
             check_bundle(cell, bringup.bundle)
+            load_policies(cell)
     except UserError as error:
         if calibration is None:
             raise

@@ -19,7 +19,7 @@ from cell_matching.matcher import Matcher
 from cell_motion.arm import Motion
 from cell_motion.planner import Planner
 from cell_orientation.estimator import OrientationEstimator
-from cell_policy.inserter import Inserter
+from cell_policy.policies import LearnedMotions
 from cell_sim.drivers import Drivers
 from cell_sim.engines import make_plant
 
@@ -81,7 +81,7 @@ class SimulatedCell:
             speed=speed,
         )
         self.motion.start()
-        self.policies = Inserter(config, self.motion)
+        self.policies = LearnedMotions(config, self.motion)
         self.picker = Picker(
             config, bundle, self, self.motion, self.motion, self.clock, policies=self.policies
         )

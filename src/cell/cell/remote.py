@@ -84,7 +84,7 @@ class RemoteCell:
     """Each call blocks until it is answered, and raises `Failure` unless it says otherwise."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._started = node, watch_started(node)
+        self.node, self._started = node, watch_started(node)
         self._triggers = {name: Service(node, Trigger, name) for name in TRIGGERS}
         self._pick = Action(node, PickAndPlace, topics.PICK_AND_PLACE)
         self._clear = Action(node, ClearTable, topics.CLEAR_TABLE)
@@ -189,7 +189,7 @@ class RemoteCell:
 
     @cached_property
     def _roll_call(self) -> RollCall:
-        return RollCall(self._node)
+        return RollCall(self.node)
 
     def _find(self, service: Service) -> None:
         needs_picking = service not in (self._triggers[topics.STOP], self._triggers[topics.RESET])

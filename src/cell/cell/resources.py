@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cell.environment import CONFIG_FOLDER
+from cell_core.config import CellConfig, load_config
 from cell_core.config.arm import FAMILIES
 from cell_core.errors import UserError
 from cell_core.files import expanded
@@ -42,3 +43,9 @@ def config_for(robot: str) -> Path:
             "and home position, and pass it as config."
         )
     return path
+
+
+def cell_or_model(name: str) -> CellConfig:
+    """A cell file, or the shipped one for a model of arm."""
+    model = {"panda": "fr3"}.get(name.lower(), name.lower())
+    return load_config(config_for(model) if model in FAMILIES else config_path(name))

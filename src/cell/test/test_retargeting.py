@@ -8,12 +8,12 @@ import pinocchio
 import pytest
 
 from cell.bench import cross_robot
-from cell.bench.reaches import bare_table, reaches
 from cell.resources import config_for
 from cell.retargeting.contacts import Contacts
 from cell.retargeting.curve import Curve, subdivided
 from cell.retargeting.graph import Layer
 from cell.retargeting.mapper import Mapper
+from cell.retargeting.reaches import bare_table, reaches
 from cell.retargeting.retiming import retime
 from cell.retargeting.task import Reason, Task, Unmappable
 from cell_core.config import load_config

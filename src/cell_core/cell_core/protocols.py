@@ -10,7 +10,7 @@ from typing import Protocol
 from cell_core.arrays import Floats
 from cell_core.moves import ForceSample, JointSample, Move, Trajectory
 from cell_core.sightings import Sighting
-from cell_core.streams import PolicyRun, Source, Stream
+from cell_core.streams import PickRun, PolicyRun, Source, Stream
 
 
 class Clock(Protocol):
@@ -45,8 +45,8 @@ class Streamer(Protocol):
 
 
 class Policies(Protocol):
-    def run(self, run: PolicyRun) -> None:
-        """Fails as NOT_SEATED where the part met something on its way in, and is still there."""
+    def run(self, run: PolicyRun | PickRun) -> None:
+        """An insertion fails as NOT_SEATED where the part met something, and is still there."""
 
 
 class Gripper(Protocol):

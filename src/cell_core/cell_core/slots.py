@@ -77,7 +77,9 @@ def slots_of(config: CellConfig) -> dict[str, Slot]:
 
 
 def has_policies(config: CellConfig) -> bool:
-    return any(slot.policy for slot in slots_of(config).values())
+    return any(slot.policy for slot in slots_of(config).values()) or any(
+        part.policy for part in config.parts.values()
+    )
 
 
 def format_direction(vector: Floats) -> str:

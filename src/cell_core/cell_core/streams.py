@@ -55,3 +55,17 @@ class PolicyRun:
     contacts: tuple[str, ...] = ()
     backwards: bool = False
     """Take it back out to the start."""
+
+
+@dataclass(frozen=True, eq=False)
+class PickRun:
+    """The reach for a part by its policy, or else its carry to above its seat."""
+
+    part: str
+    grasp: Floats
+    seated: Floats
+    """The tool's poses at the part as it was perceived, and with the part in its seat."""
+    held: Block
+    """The part's box, in the frame of `grasp`."""
+    seen: tuple[Block, ...] = ()
+    carry: bool = False

@@ -14,7 +14,7 @@ from cell_core.moves import TABLE, Move
 from cell_core.parts import Part
 from cell_core.poses import planar, transform
 from cell_core.protocols import Arm, Gripper, Policies
-from cell_core.streams import PolicyRun
+from cell_core.streams import PickRun, PolicyRun
 from cell_geometry.fixtures import tray_meshes
 from cell_grasping.choice import POCKET_CLEARANCE, GraspChooser
 from cell_grasping.targets import Targets
@@ -66,14 +66,20 @@ class Handler:
         self._inserting: PolicyRun | None = None
         """While the held part may be caught in its fixture, where no straight pull frees it."""
 
-    def pick_up(self, transfer: Transfer, hover: bool) -> None:
+    def pick_up(self, transfer: Transfer, hover: bool) -> Transfer:
+        """Returns the transfer as it stands with the part gripped."""
         gaps = transfer.way.gaps
         self._announce("reaching")
         self._let_go(gaps.opening)
         self._way_out = replace(transfer.reach, goal=self._view, approach=0)
         if hover:
             self._hover(transfer)
-        self._arm.move(transfer.reach)
+        if transfer.learned:
+            self._run(transfer.learned)
+            tool, part = self._kinematics.tool_pose(self._arm.joints()), transfer.learned.part
+            transfer = self._transfers.as_gripped(self._parts[part], transfer, tool)
+        else:
+            self._arm.move(transfer.reach)
 
         self._announce("gripping")
         self._watcher.holds(transfer)
@@ -90,6 +96,7 @@ class Handler:
                 f"The fingers closed to {gap * 1000:.1f} mm on '{transfer.placement.part}', "
                 f"which is {gaps.width * 1000:.1f} mm wide there.",
             )
+        return transfer
 
     def carry(self, transfer: Transfer) -> bool:
         """Whether the part is known to have arrived. One that will not seat is put back."""
@@ -97,6 +104,8 @@ class Handler:
         self._announce("turning" if transfer.way.turned else "carrying")
         for move in transfer.lift:
             self._arm.move(move)
+        if transfer.learned:
+            self._run(transfer.learned)
         touched = self._arm.move(transfer.carry)
         self._way_out = transfer.leave
         gap = self._gripper.gap()
@@ -146,7 +155,7 @@ class Handler:
                 transfer.way.place[2, 3] - transfer.seated.bottom,
             )
             carry = replace(transfer.carry, retreat=self._retreat_to(hanging))
-            return replace(transfer, lift=(), carry=carry)
+            return replace(transfer, lift=(), carry=carry, learned=None)
         if math.isnan(gap):
             raise Failure(Code.HOLDING, f"The gripper may hold something: {TAKE_IT_OUT}.")
         if gap > self._empty_gap:
@@ -275,9 +284,9 @@ class Handler:
             self._run(replace(self._inserting, backwards=True))
             self._inserting = None
 
-    def _run(self, run: PolicyRun) -> None:
+    def _run(self, run: PolicyRun | PickRun) -> None:
         if self._policies is None:
-            raise Failure(Code.BAD_REQUEST, f"'{run.slot}' needs a policy, and nothing runs one.")
+            raise Failure(Code.BAD_REQUEST, "This needs a policy, and nothing runs one.")
         self._policies.run(run)
 
     def _feel(self) -> float:

@@ -158,7 +158,7 @@ class Picker:
                     self._check_progress(transfer, steps)
                     self._watcher.chose(transfer)
                     wish = replace(wish, set_down=None)
-                    self._handler.pick_up(transfer, self._hovers)
+                    transfer = self._handler.pick_up(transfer, self._hovers)
                 verified = self._handler.carry(transfer)
             except Failure as failure:
                 if failure.code not in (*WORTH_RETRYING, Code.WRONG_FACE):

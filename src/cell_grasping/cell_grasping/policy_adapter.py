@@ -3,7 +3,7 @@
 import threading
 
 from cell_core.errors import Code
-from cell_core.streams import PolicyRun
+from cell_core.streams import PickRun, PolicyRun
 from cell_interfaces.action import RunPolicy
 from cell_ros import topics
 from cell_ros.calls import Action
@@ -18,5 +18,5 @@ class RemotePolicies:
         self.action = Action(node, RunPolicy, topics.RUN_POLICY, "policy")
         self.action.when_lost = Code.INTERRUPTED
 
-    def run(self, run: PolicyRun) -> None:
+    def run(self, run: PolicyRun | PickRun) -> None:
         carry_out(self.action, to_policy_run(run), self._cancelled)

@@ -8,12 +8,13 @@ import shapely
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
+from cell_core.config.parts import PartConfig
 from cell_core.moves import TABLE, Block, Move
 from cell_core.parts import Part
 from cell_core.poses import invert, planar, transform, yaw_of
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
-from cell_core.streams import PolicyRun
+from cell_core.streams import PickRun, PolicyRun
 from cell_grasping.learned_ways import tool_way
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
@@ -68,6 +69,8 @@ class Transfer:
     leave: Move
     insert: PolicyRun | None = None
     """Between the last two, where the slot has a policy. `carry` then ends at its start."""
+    learned: PickRun | None = None
+    """In place of `reach`, and before `carry`, where the part has a policy."""
 
     @property
     def moves(self) -> list[Move]:
@@ -158,7 +161,27 @@ class Transfers:
             seen=(*seen, seated.block(self._margin)),
             contacts=(seated.name, target, *beside),
         )
-        return Transfer(found, way, others, lying, seated, reach, lift, carry, leave, insert)
+        learned = None
+        if slot and not slot.is_pocket and self._config.parts.get(part.name, PartConfig()).policy:
+            learned = PickRun(part.name, pick, place, _held(pick, lying), seen)
+        moves = reach, lift, carry, leave
+        return Transfer(found, way, others, lying, seated, *moves, insert, learned)
+
+    def as_gripped(self, part: Part, transfer: Transfer, tool: Floats) -> Transfer:
+        """The rest of it, where a policy has put the tool off the planned grasp."""
+        way, found = transfer.way, transfer.placement
+        across, along, down = (invert(way.pick) @ tool)[:3, 3]
+        # As they close, the fingers slide the part to their middle.
+        slide = way.pick @ planar(across, 0, 0, 0) @ invert(way.pick)
+        slid = replace(found, world_from_rest=slide @ found.world_from_rest)
+        way = replace(
+            way,
+            pick=way.pick @ planar(across, along, down, 0),
+            place=way.place @ planar(0, along, down, 0),
+        )
+        rest = self.make(part, slid, way, transfer.others)
+        learned = rest.learned and replace(rest.learned, carry=True)
+        return replace(rest, placement=found, carry=replace(rest.carry, retreat=0), learned=learned)
 
     def back(self, part: Part, transfer: Transfer) -> Transfer:
         """From its slot to where the part was picked up, still held."""

@@ -20,6 +20,7 @@ from cell_motion.gripper import Hand
 from cell_motion.latch import Cancelled, Latch, never
 from cell_motion.planner import BuiltInPlanner, Planner
 from cell_motion.probing import creeping
+from cell_motion.replaying import replayed
 from cell_motion.route import (
     Route,
     check_request,
@@ -34,7 +35,7 @@ from cell_motion.streaming import Course
 from cell_motion.timing import timings
 from cell_motion.waiting import POLL, patiently
 
-MAX_WAYPOINTS = 200
+MAX_WAYPOINTS, MAX_TIMED = 200, 60_001
 START_TIME = 5.0
 """For a driver that reports joint states to have the arm under control too, s."""
 FIRST_SEGMENT = 5.0
@@ -141,13 +142,7 @@ class Motion:
         If `rounded`, pass through them without stopping where the gate allows that.
         """
         with self._latch.goal(cancelled):
-            if not 0 < len(waypoints) <= MAX_WAYPOINTS or any(
-                np.shape(w) != (len(self._config.arm.joints),) for w in waypoints
-            ):
-                raise Failure(
-                    Code.BAD_REQUEST,
-                    f"A path needs 1 to {MAX_WAYPOINTS} waypoints, each with every joint.",
-                )
+            self._check_waypoints(waypoints, MAX_WAYPOINTS)
             move = Move(waypoints[-1], gap=self._hand.span(held), seen=seen, held=held)
             check_request(move, self._config.tool.stroke)
             measured = self._executor.measure(at_rest=True)
@@ -161,6 +156,23 @@ class Motion:
                 options = timings(self._config.arm, route, path[1:-1], rounded=rounded)
                 move = replace(move, goal=path[-1])
                 self._execute(Scene(self._layout, move), move, options, measured)
+
+    def replay(
+        self,
+        times: Floats,
+        waypoints: Sequence[Floats],
+        seen: tuple[Block, ...] = (),
+        held: Block | None = None,
+        cancelled: Cancelled = never,
+    ) -> None:
+        """Follow the curve through timed postures, from the first, and never faster than timed."""
+        with self._latch.goal(cancelled):
+            self._check_waypoints(waypoints, MAX_TIMED)
+            trajectory = replayed(self._config.arm, times, np.array(waypoints))
+            move = Move(waypoints[-1], gap=self._hand.span(held), seen=seen, held=held)
+            check_request(move, self._config.tool.stroke)
+            measured = self._executor.measure(at_rest=True)
+            self._execute(Scene(self._layout, move), move, [trajectory], measured)
 
     def stream(self, stream: Stream, source: Source, cancelled: Cancelled = never) -> bool:
         """Whether a touch ended it. Wherever the segments end, the arm stops smoothly."""
@@ -220,6 +232,12 @@ class Motion:
         check_request(move, self._config.tool.stroke)
         if (move.probe or probing) and self._robot.force() is None:
             raise Failure(Code.BAD_REQUEST, "This arm reports no force, so it cannot probe.")
+
+    def _check_waypoints(self, waypoints: Sequence[Floats], most: int) -> None:
+        shape = (len(self._config.arm.joints),)
+        if not 0 < len(waypoints) <= most or any(np.shape(each) != shape for each in waypoints):
+            reason = f"A path needs 1 to {most} waypoints, each with every joint."
+            raise Failure(Code.BAD_REQUEST, reason)
 
     def _travel(self, move: Move) -> None:
         measured = self._executor.measure(at_rest=True)

@@ -33,6 +33,12 @@ def check(scene: Scene, move: Move, trajectory: Trajectory, measured: JointSampl
     _check_path(scene, move, trajectory)
 
 
+def check_course(scene: Scene, move: Move, trajectory: Trajectory) -> None:
+    """The same ahead of time, wherever the arm is now."""
+    check_limits(scene.layout, trajectory)
+    _check_path(scene, move, trajectory)
+
+
 def check_stream(scene: Scene, trajectory: Trajectory) -> None:
     """The same for the rest of a streamed trajectory, all of which counts as a straight section."""
     check_limits(scene.layout, trajectory)

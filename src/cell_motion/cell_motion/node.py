@@ -174,7 +174,10 @@ class MotionNode(CellNode):
         goal = handle.request
         waypoints = [np.array(waypoint.joints) for waypoint in goal.waypoints]
         seen, held = from_blocks(goal.seen), from_held(goal.held)
-        self._motion.follow(waypoints, seen, held, rounded=goal.rounded, cancelled=cancelled)
+        if goal.times:
+            self._motion.replay(np.array(goal.times), waypoints, seen, held, cancelled)
+        else:
+            self._motion.follow(waypoints, seen, held, rounded=goal.rounded, cancelled=cancelled)
 
     def _grip(self, handle: ServerGoalHandle, result: Grip.Result, cancelled: Cancelled) -> None:
         goal = handle.request

@@ -69,7 +69,7 @@ def timings(
     refused = math.inf
     for flow, legs in sorted(options, key=lambda option: sum(leg.duration for leg in option[1])):
         if flow < refused:
-            yield _join(legs, joint_limits(arm))
+            yield joined(legs, joint_limits(arm))
             refused = flow
 
 
@@ -159,7 +159,7 @@ def _stretch(points: Floats, step: float, limits: Iterable[Floats]) -> float:
     return slower
 
 
-def _join(legs: Sequence[Leg], limits: Limits) -> Trajectory:
+def joined(legs: Sequence[Leg], limits: Limits) -> Trajectory:
     ends = np.cumsum([leg.duration for leg in legs])
     # The two extra points at the start make it one from rest.
     times = np.clip(np.arange(-2, math.ceil(ends[-1] / PERIOD) + 1) * PERIOD, 0, ends[-1])

@@ -1,8 +1,5 @@
 """Inserting a held part by its slot's policy, and backing it out again."""
 
-from collections import deque
-from collections.abc import Sequence
-
 import numpy as np
 
 from cell_core.arrays import Floats
@@ -11,25 +8,23 @@ from cell_core.errors import Code, Failure
 from cell_core.poses import invert
 from cell_core.protocols import Streamer
 from cell_core.slots import slots_of
-from cell_core.streams import Headway, PolicyRun, Segment, Source, Stream
+from cell_core.streams import PolicyRun, Stream
 from cell_geometry.assembly.insertion import Insertion, load_insertion
 from cell_geometry.assembly.task import Task
 from cell_geometry.kinematics import Kinematics
+from cell_policy.feeding import feed
 
 SPEED, TURN_SPEED = 0.015, 0.3
 """m/s and rad/s. The arm runs on for about 0.3 mm before it has noticed a contact and stopped."""
 OVERRUN = 0.0026
 """Straight down from the end of the policy's way, feeling for the floor, m."""
-LEAD = 1.0
-"""Seconds of motion in a segment, and before braking when the next is sent."""
 FREE_IT = "Jog it free, or hold it and call release."
 
 
 class Inserter:
-    """Implements `Policies`.
+    """The policy reads nothing but the part's pose, and the arm goes where it is told.
 
-    The policy reads nothing but the part's pose, and the arm goes where it is told. So all its
-    steps are taken, and checked against the meshes, before the arm makes the first.
+    So all its steps are taken, and checked against the meshes, before the arm makes the first.
     """
 
     def __init__(self, config: CellConfig, arm: Streamer) -> None:
@@ -60,7 +55,7 @@ class Inserter:
         way = _way(insertion, start, run)
         if not run.backwards:
             way = np.vstack([way, way[-1] - OVERRUN * up])
-        source = _feed(slot.frame @ insertion.poses(way[1:]) @ part_from_tool, way)
+        source = feed(slot.frame @ insertion.poses(way[1:]) @ part_from_tool, way[:, :3], SPEED)
         stream = Stream(SPEED, TURN_SPEED, run.seen, run.held, run.contacts, probing=True)
         touched = self._arm.stream(stream, source)
         if run.backwards and touched:
@@ -77,21 +72,6 @@ class Inserter:
             f"It met {where if touched else 'no floor there'}. Check the fixture, and that it is "
             "in its place.",
         )
-
-
-def _feed(tools: Floats, way: Floats) -> Source:
-    """`tools` are the poses for all of the way's offsets but the first."""
-    pieces = np.cumsum(np.linalg.norm(np.diff(way[:, :3], axis=0), axis=1)) // (SPEED * LEAD)
-    waiting = deque(
-        Segment(number, tools[pieces == piece], last=bool(piece == pieces[-1]))
-        for number, piece in enumerate(np.unique(pieces).tolist())
-    )
-
-    def source(headway: Headway) -> Sequence[Segment]:
-        due = waiting and headway.segments == waiting[0].number and headway.seconds_left < LEAD
-        return [waiting.popleft()] if due else []
-
-    return source
 
 
 def _is_out(task: Task, offset: Floats, up: Floats) -> bool:

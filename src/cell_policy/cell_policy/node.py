@@ -8,11 +8,11 @@ from rclpy.action.server import ServerGoalHandle
 
 from cell_core.arrays import Floats
 from cell_core.errors import Code, Failure
-from cell_core.streams import Headway, PolicyRun
+from cell_core.streams import Headway, PickRun, PolicyRun
 from cell_geometry.kinematics import Kinematics
 from cell_interfaces.action import RunPolicy
-from cell_policy.inserter import Inserter
 from cell_policy.player import Player
+from cell_policy.policies import LearnedMotions
 from cell_ros import qos, topics
 from cell_ros.answers import answering, conclude
 from cell_ros.calls import wait_until
@@ -36,7 +36,7 @@ class PolicyNode(CellNode):
         self._cancelled = threading.Event()
         self._goal: ServerGoalHandle | None = None
         self._motion = StreamClient(self, self._cancelled, self._report)
-        self._inserter = Inserter(self.config, self._motion)
+        self._motions = LearnedMotions(self.config, self._motion)
         if self.config.wire_loop:
             self._camera = Camera(self, Kinematics(self.config).camera_pose)
             self._curves = self.create_publisher(PolygonStamped, topics.CURVES, qos.RELIABLE)
@@ -77,12 +77,14 @@ class PolicyNode(CellNode):
         conclude(handle, result)
         return result
 
-    def _run(self, request: PolicyRun) -> str:
+    def _run(self, request: PolicyRun | PickRun) -> str:
         if not self.config.wire_loop:
-            self._inserter.run(request)
+            self._motions.run(request)
             return ""
-        if request.slot:
-            raise Failure(Code.UNKNOWN_TARGET, "This cell plays the wire loop. Name no slot.")
+        if isinstance(request, PickRun) or request.slot:
+            raise Failure(
+                Code.UNKNOWN_TARGET, "This cell plays the wire loop. Name no slot or part."
+            )
         if self.drivers == "real" and not self.is_calibrated:
             raise Failure(
                 Code.NOT_CALIBRATED,

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from cell.bench.reaches import bare_table, reaches
 from cell.bench.statistics import percentile, wilson_interval
 from cell.resources import config_for
 from cell.retargeting.curve import subdivided
 from cell.retargeting.graph import Layer
 from cell.retargeting.mapper import Mapped, Mapper
+from cell.retargeting.reaches import bare_table, reaches
 from cell.retargeting.task import MAX_SHIFT, MAX_TURN, Task, Unmappable, misses
 from cell_core.arrays import Floats
 from cell_core.config import load_config

@@ -35,10 +35,13 @@ COMMANDS = {
     "log": "List the picks, or export them and the pictures of those that failed.",
     "replay": "Work through a failed pick's picture again, with no cell running.",
     "retarget": "Convert a recorded joint trajectory for another arm.",
+    "follow": "Have the running cell play a joint trajectory, after a confirmation.",
     "train": "Learn a motion policy by reinforcement, from a recipe.",
     "assemble": "Learn to insert a part, from its CAD file and its fixture's.",
+    "imitate": "Have one arm learn to reach from another's demonstrations.",
     "report": "Compare training runs, with intervals and plots.",
     "attention": "Show where in its pictures a trained policy looks.",
+    "subgoals": "Draw a hierarchical policy's subgoals, and what it thinks others worth.",
     "bench": "Run a benchmark in simulation.",
     "test": "Run the tests. Further arguments go to pytest.",
 }

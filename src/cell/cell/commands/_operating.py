@@ -1,11 +1,13 @@
 """What the commands that operate a running cell share."""
 
 import argparse
+import sys
 from contextlib import AbstractContextManager
 
 from cell import remote
-from cell.commands import Result
+from cell.commands import Result, progress
 from cell.commands._options import add_graph_options
+from cell_core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +21,16 @@ def add_request_id(parser: argparse.ArgumentParser) -> None:
         metavar="ID",
         help="a repeated id gets its first answer again, and nothing moves; default: a new one",
     )
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="move without asking")
+
+
+def confirm(proposal: str) -> None:
+    progress(f"{proposal} Type yes to go on.")
+    if sys.stdin.readline().strip().lower() != "yes":
+        raise UserError("Not confirmed, so the arm has not moved. Type yes, or give --yes.")
 
 
 def connect(arguments: argparse.Namespace) -> AbstractContextManager[remote.RemoteCell]:

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from pathlib import Path
 
 from cell.arguments import ARGUMENTS
 
@@ -29,6 +30,23 @@ def add_changes(parser: argparse.ArgumentParser, example: str) -> None:
         metavar="KEY=VALUE",
         help=f"change a setting of the recipe, as in {example}; may be repeated",
     )
+
+
+def add_runs(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--out", type=Path, help=f"holds a folder for each seed; default: {default}"
+    )
+    parser.add_argument(
+        "--seed", nargs="+", type=between(int, 0, 10**6), default=[0], help="one run for each"
+    )
+
+
+def add_arms(parser: argparse.ArgumentParser, source: str, target: str) -> None:
+    kinds = "a cell file, or a model such as fr3 or ur5e"
+    parser.add_argument(
+        "--from", dest="source", required=True, metavar="CELL", help=f"the arm {source}: {kinds}"
+    )
+    parser.add_argument("--to", required=True, metavar="CELL", help=f"the arm {target}")
 
 
 def add_picture_recipe(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,13 @@ import math
 from pathlib import Path
 
 from cell.commands import Result, progress
-from cell.commands._options import between
-from cell.resources import config_for, config_path
+from cell.commands._options import add_arms, between
+from cell.resources import cell_or_model
 from cell.retargeting.mapper import Mapper
 from cell.retargeting.recording import Recording
 from cell.retargeting.table import read_table, write_table
 from cell.retargeting.task import LIBERTIES, Reason, Task, Unmappable, misses
-from cell_core.config import ArmConfig, CellConfig, load_config
-from cell_core.config.arm import FAMILIES
+from cell_core.config import ArmConfig, CellConfig
 from cell_core.errors import UserError
 from cell_core.files import destination, expanded
 from cell_core.photos import list_files
@@ -27,14 +26,7 @@ SLOW = 1.5
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, help="a CSV file, an MCAP file or a bag's folder")
-    parser.add_argument(
-        "--from",
-        dest="source",
-        required=True,
-        metavar="CELL",
-        help="the arm and tool that were recorded: a cell file, or a model such as fr3 or ur5e",
-    )
-    parser.add_argument("--to", required=True, metavar="CELL", help="the cell to convert it for")
+    add_arms(parser, "and tool that were recorded", "to convert it for")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: retargeted.csv")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
     parser.add_argument(
@@ -74,7 +66,7 @@ def run(arguments: argparse.Namespace) -> Result:
     out = destination(given, "retargeted.csv", overwrite=arguments.overwrite)
     if out == path.resolve():
         raise UserError(f"{out} is the recording itself. Choose another --out.")
-    source = _cell(arguments.source)
+    source = cell_or_model(arguments.source)
     recording = _read(path, source.arm, arguments)
     arm = Kinematics(source)
     if arguments.smooth:
@@ -84,18 +76,13 @@ def run(arguments: argparse.Namespace) -> Result:
     x, y, z = arguments.shift
     task = Task(arm, recording.times, recording.joints, planar(x, y, z, 0))
     try:
-        return _convert(task, _cell(arguments.to), out, arguments)
+        return _convert(task, cell_or_model(arguments.to), out, arguments)
     except Unmappable as failure:
         freer = failure.reason is not Reason.WORKSPACE and arguments.keep != "position"
         advice = "Try --shift" + (", or a freer --keep if the task allows it." if freer else ".")
         data = {"success": False, "code": failure.code, "message": failure.message}
         data |= {"reason": failure.reason.value, "source_time": float(failure.time)}
         return Result(f"{failure.message} {advice}", data, status=1)
-
-
-def _cell(name: str) -> CellConfig:
-    model = {"panda": "fr3"}.get(name.lower(), name.lower())
-    return load_config(config_for(model) if model in FAMILIES else config_path(name))
 
 
 def _read(path: Path, arm: ArmConfig, arguments: argparse.Namespace) -> Recording:

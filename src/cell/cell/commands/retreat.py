@@ -1,11 +1,10 @@
 """`cell retreat`: back the tool away along its axis, once a person has confirmed it."""
 
 import argparse
-import sys
 
-from cell.commands import Result, _operating, progress
+from cell.commands import Result, _operating
 from cell.commands._options import between
-from cell_core.errors import Code, Failure, UserError
+from cell_core.errors import Code, Failure
 from cell_interfaces.srv import Retreat
 
 
@@ -14,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mm", type=between(float, 1, 200), default=default, help=f"how far; default: {default:g}"
     )
-    parser.add_argument("--yes", action="store_true", help="move without asking")
+    _operating.add_yes(parser)
     _operating.add_arguments(parser)
 
 
@@ -32,14 +31,8 @@ def run(arguments: argparse.Namespace) -> Result:
             raise Failure(Code.INTERNAL, "The cell retreated without a confirmation.")
 
         if not arguments.yes:
-            _confirm(shown := proposal())
+            _operating.confirm(shown := proposal())
             # The question may have stood for long, while somebody else moved the arm.
             if proposal() != shown:
                 raise Failure(Code.UNCONFIRMED, "The tool has turned since. Ask again.")
         return _operating.done(cell.retreat(distance, confirmed=True))
-
-
-def _confirm(proposal: str) -> None:
-    progress(f"{proposal} Type yes to go on.")
-    if sys.stdin.readline().strip().lower() != "yes":
-        raise UserError("Not confirmed, so the arm has not moved. Type yes, or give --yes.")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result
-from cell.commands._options import add_changes, between
+from cell.commands._options import add_changes, add_runs, between
 from cell.resources import RECIPES
 from cell_core.errors import UserError
 from cell_core.recipes import shipped_recipes
@@ -14,12 +14,7 @@ from cell_learn.recipe_files import load_recipe
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shipped = ", ".join(shipped_recipes(RECIPES))
     parser.add_argument("recipe", help=f"a YAML file, or one of {shipped}")
-    parser.add_argument(
-        "--out", type=Path, help="holds a folder for each seed; default: runs/RECIPE"
-    )
-    parser.add_argument(
-        "--seed", nargs="+", type=between(int, 0, 10**6), default=[0], help="one run for each"
-    )
+    add_runs(parser, "runs/RECIPE")
     add_changes(parser, "agent.algorithm=td3")
     parser.add_argument("--method", help="the name that `cell report` groups by; default: RECIPE")
     parser.add_argument(

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from cell_core.config.space import Triple
-from cell_core.documents import Section
+from cell_core.documents import FileName, Section
 
 
 class PinnedGrasp(Section):
@@ -45,6 +45,8 @@ class PartConfig(Section):
     """Of the grip; the tool's if not given."""
     no_touch: tuple[Faces, ...] = ()
     grasps: tuple[PinnedGrasp, ...] = ()
+    policy: FileName = ""
+    """Of a block: the folder of the policy that takes it to a flat target."""
 
     @property
     def states_pins(self) -> bool:

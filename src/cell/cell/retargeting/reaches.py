@@ -1,4 +1,4 @@
-"""Source trajectories for `cell bench cross-robot`: an arm reaching for random points.
+"""Source trajectories: an arm reaching for random points.
 
 The thesis records a trained PPO agent, which commands joint steps and cares only for the tool's
 position. A noisy Jacobian controller stands in for it here, so the orientation drifts freely too.
@@ -14,12 +14,10 @@ from cell_core.config import CellConfig
 from cell_core.config.space import Table, Workspace
 from cell_core.poses import planar
 from cell_geometry.kinematics import LIMIT_MARGIN
+from cell_learn.imitation.rules import ARRIVED, MAX_ACTION, MAX_STEPS, START_SPREAD
 from cell_motion.scene import Layout
 
 PERIOD = 0.05
-MAX_STEPS = 50
-MAX_ACTION = 0.1
-"""Of a joint in one step, rad."""
 MAX_CHANGE = 0.0125
 """From one action to the next, rad. That is 5 rad/s^2."""
 NOISE = 0.01
@@ -28,11 +26,11 @@ GAIN = 0.2
 """The share of the way to the goal that one action aims for."""
 DAMPING = 0.01
 """Square metres."""
-START_SPREAD = 0.5
-"""Each joint starts up to this far from home, rad."""
-GOALS = ((-0.2, -0.8, 0.05), (0.8, 0.8, 0.9))
-"""The corners of the box that goals are drawn from, m."""
-ARRIVED = 0.02
+FAR_AND_WIDE = ((-0.2, -0.8, 0.05), (0.8, 0.8, 0.9))
+"""Goals that try a mapping hard: some are beyond either arm."""
+
+Box = tuple[tuple[float, ...], tuple[float, ...]]
+"""Its lower and upper corner, m."""
 
 
 def bare_table(config: CellConfig) -> Layout:
@@ -47,18 +45,20 @@ def bare_table(config: CellConfig) -> Layout:
     return Layout(config.model_copy(update=changes))
 
 
-def reaches(layout: Layout, seed: int) -> Iterator[tuple[Floats, Floats]]:
+def reaches(
+    layout: Layout, seed: int, goals: Box = FAR_AND_WIDE
+) -> Iterator[tuple[Floats, Floats]]:
     """Times and joints, without end, of the episodes that arrive and touch nothing."""
     random, contacts = np.random.default_rng(seed), Contacts(layout)
     while True:
-        joints = _episode(layout, random)
+        joints = _episode(layout, random, goals)
         if joints is not None and not contacts.blocked(joints).any():
             yield np.arange(len(joints)) * PERIOD, joints
 
 
-def _episode(layout: Layout, random: np.random.Generator) -> Floats | None:
+def _episode(layout: Layout, random: np.random.Generator, goals: Box) -> Floats | None:
     arm, home = layout.kinematics, np.array(layout.config.arm.home)
-    x, y, z = random.uniform(*GOALS)
+    x, y, z = random.uniform(*goals)
     goal = planar(x, y, z, 0)
     joints = [home + random.uniform(-START_SPREAD, START_SPREAD, len(home))]
     action = np.zeros(len(home))

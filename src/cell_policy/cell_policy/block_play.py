@@ -1,0 +1,106 @@
+"""A pick-and-place policy's steps round one block, worked out before the arm takes them.
+
+Points are in metres, in the block's frame: its origin is on the table under the block, z is up,
+and the fingers close along y. The policy is shown the scene stretched so that the block is the
+cube that it was trained on.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cell_core.arrays import Floats
+from cell_core.config import ToolConfig
+from cell_core.policies import Policy
+from cell_geometry.block_state import closes, observe
+
+# Of Fetch's scene, m.
+CUBE = 0.05
+STRIDE = 0.032
+"""How far the tool gets in one full step."""
+TIPS = 0.0185
+"""The fingers end this far below the point that the policy is shown."""
+START = (0.12, 0.135)
+"""How far aside from the block, and how high, an episode begins."""
+HORIZON = 0.2
+"""A goal that is further along an axis is shown at this distance."""
+ARRIVED = 0.05
+
+UP = np.array([0.0, 0.0, 1.0])
+MAX_STEPS = 50
+ROOM = 0.006
+"""That the fingers keep from the block and the table, m."""
+FIRM = 0.7
+"""A grip counts within this share of the block's length and height."""
+SLIDES = np.array([(1, 1, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (0, 0, 1)])
+"""A step that would meet the block loses a component or two, as it does by contact in training."""
+
+
+@dataclass(frozen=True)
+class BlockPlay:
+    policy: Policy
+    tool: ToolConfig
+    size: Floats
+
+    def start(self, bearing: float) -> Floats:
+        aside, high = START
+        return self._scale * (aside * np.cos(bearing), aside * np.sin(bearing), high - TIPS)
+
+    def reach(self, start: Floats, lift: float) -> Floats | None:
+        """The fingertips' way until the policy closes on the block. None if it never does.
+
+        The real fingers stay open until then, whatever the policy does with its own.
+        """
+        block = np.array([0, 0, self.size[2] / 2])
+        way, closed, origin = [start], False, start * (1, 1, 0)
+        self.policy.reset()
+        for _ in range(MAX_STEPS):
+            step, closed = self._ask(way[-1], block, block + lift * UP, origin, closed=closed)
+            if closed and self._is_round_it(way[-1]):
+                return np.array(way)
+            step[2] = max(step[2], ROOM - way[-1][2])
+            ends = (way[-1] + each for each in SLIDES * step)
+            way.append(next((end for end in ends if self._passes(way[-1], end)), way[-1]))
+        return None
+
+    def carry(self, grip: Floats, lift: float, seat: Floats) -> Floats | None:
+        """The way up from the grip, and then over to the seat. The fingers stay closed."""
+        hanging = np.array([0, grip[1], self.size[2] / 2]) - grip
+        way, high = [grip], self.size[2] / 2 + lift
+        self.policy.reset()
+        for goal in np.array([(0, grip[1], high), (*seat[:2], high)]):
+            while np.linalg.norm((goal - way[-1] - hanging) / self._scale) > ARRIVED:
+                if len(way) > 2 * MAX_STEPS:
+                    return None
+                block, furthest = way[-1] + hanging, HORIZON * self._scale
+                shown = block + np.clip(goal - block, -furthest, furthest)
+                step, _ = self._ask(way[-1], block, shown, (block + shown) * (0.5, 0.5, 0), True)
+                step[2] = max(step[2], grip[2] - way[-1][2])
+                way.append(way[-1] + step)
+        return np.array(way)
+
+    @property
+    def _scale(self) -> Floats:
+        return self.size / CUBE
+
+    def _ask(
+        self, tips: Floats, block: Floats, goal: Floats, origin: Floats, closed: bool
+    ) -> tuple[Floats, bool]:
+        tips, block, goal = ((each - origin) / self._scale for each in (tips, block, goal))
+        action = self.policy(observe(tips + TIPS * UP, block, goal, closed=closed))
+        return action[:3] * STRIDE * self._scale, closes(action)
+
+    def _is_round_it(self, tips: Floats) -> bool:
+        between = abs(tips[1]) + self.size[1] / 2 < self.tool.stroke / 2
+        return between and abs(tips[0]) < FIRM * self.size[0] / 2 and tips[2] < FIRM * self.size[2]
+
+    def _passes(self, start: Floats, end: Floats) -> bool:
+        x, y, z = np.abs(np.linspace(start, end, 17)).T
+        thickness, width, _ = self.tool.finger
+        from_finger = np.abs(y - (self.tool.stroke + thickness) / 2)
+        hits = (
+            (x < (self.size[0] + width) / 2 + ROOM)
+            & (from_finger < (self.size[1] + thickness) / 2 + ROOM)
+            & (z < self.size[2] + ROOM)
+        )
+        return not hits.any()
