@@ -1,4 +1,4 @@
-# Hierarchical Actor-Critic on FetchPickAndPlace: two levels, for 5,500 episodes.
+# Hierarchical Actor-Critic on FetchPickAndPlace: two levels, for 4,000 episodes.
 extends: fetch_pick_and_place
-steps: 275000
+steps: 200000
 hierarchy: {}

@@ -208,7 +208,7 @@ class HierarchySettings(Section):
 
 class TransferSettings(Folder):
     levels: PositiveInt = 1
-    frozen_steps: NonNegativeInt = 0
+    frozen_steps: NonNegativeInt = 25_000
 
 
 class EvaluationSettings(Section):

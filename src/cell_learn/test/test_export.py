@@ -20,7 +20,7 @@ def export(recipe, tmp_path):
         chosen = recipe("updates_after=0", *changes)
         trainer = Trainer(chosen, 0, Pool(chosen))
         trainer.advance()
-        export_policy(trainer.agent.actor, trainer.layout, {}, tmp_path)
+        export_policy(trainer, {}, tmp_path)
         return trainer, tmp_path / "policy"
 
     return make
@@ -38,7 +38,7 @@ def test_the_export_acts_as_the_trainer_does(export, changes):
     trainer, folder = export(*changes)
     policy, seen = (
         Policy(folder, trainer.layout.observations),
-        trainer.memory.sample(0).observations,
+        trainer.levels[0].memory.sample(0).observations,
     )
     with torch.no_grad():
         actions = trainer.agent.actor.cpu()(as_tensors(seen)).numpy()

@@ -105,7 +105,9 @@ def test_each_perception_is_trained_frozen_and_exported(tiny, tmp_path, target, 
     assert train(Order(chosen, "tiny", 0, tmp_path)).status == "finished"
     stored = load_checkpoint(tmp_path / runs.PERCEPTION)
     assert figure in stored["figures"]
-    networks = load_checkpoint(tmp_path / runs.CHECKPOINT)["trainer"]["agent"]["networks"]
+    networks = load_checkpoint(tmp_path / runs.CHECKPOINT)["trainer"]["levels"][0]["agent"][
+        "networks"
+    ]
     for name, values in stored["weights"].items():
         np.testing.assert_array_equal(networks[f"actor.encoder.perception.{name}"], values)
 
@@ -142,11 +144,11 @@ def test_recorded_games_fill_the_buffer_and_earn_updates(tiny, tmp_path):
     chosen = tiny(f"experience.folder={tmp_path}", "network.perception=null")
     trainer = Trainer(chosen, 0, pool := Pool(chosen))
     HeadStart(chosen, trainer, pool, None).give(0, tmp_path)
-    stored = trainer.memory.standard.batch(np.arange(4))
+    stored = trainer.levels[0].memory.standard.batch(np.arange(4))
     assert stored.rewards == pytest.approx([-0.1, 1, -0.1, -1])
     assert stored.terminated.tolist() == [False, False, False, True]
     assert (stored.next_observations["image"] == observations["image"][1:]).all()
-    assert (trainer.counts.updates_owed, trainer.counts.steps) == (8, 0)
+    assert (trainer.levels[0].updates_owed, trainer.counts.steps) == (8, 0)
     other = tiny(f"experience.folder={tmp_path}", "environment.options.actions=cartesian")
     with pytest.raises(UserError, match="was played with actions='polar'"):
         HeadStart(other, trainer, pool, None)

@@ -22,9 +22,9 @@ def test_a_goal_that_was_achieved_before_needs_no_stone(recipe):
 
 def test_a_stone_changes_the_actions_but_not_the_stored_goal(recipe):
     collector = Collector(recipe("collection.stepping_stones=1"))
-    weights = collector._actor.weights()
+    weights = [collector._actors[0].weights()]
     plain, guided = (
-        collector.explore(Job(0, weights, 1, each)) for each in (None, np.ones((1, 2), "f"))
+        collector.explore(Job(0, weights, 1, [each])) for each in (None, np.ones((1, 2), "f"))
     )
     assert not np.array_equal(plain.actions[0], guided.actions[0])
     assert np.all(guided.observations["desired_goal"] == plain.observations["desired_goal"][0])

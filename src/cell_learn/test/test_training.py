@@ -8,7 +8,8 @@ import torch
 
 from cell_core.errors import UserError
 from cell_learn.checkpoints import load_checkpoint, save_checkpoint
-from cell_learn.collection.collector import Job, correlated_noise
+from cell_learn.collection.collector import Job
+from cell_learn.collection.exploration import correlated_noise
 from cell_learn.collection.pool import Pool
 from cell_learn.collection.workers import Host, LocalWorker
 from cell_learn.training import Purpose, Trainer, episode_seed
@@ -100,10 +101,10 @@ def test_only_collection_in_step_waits_for_the_slowest(recipe, in_step):
     try:
         if in_step:
             with pytest.raises(UserError, match=r"no answer in 0\.2 s"):
-                pool.collect(lambda: Job(next(seeds), None))
+                pool.collect(lambda: Job(next(seeds), [None]))
         else:
             for _ in range(5):
-                assert len(pool.collect(lambda: Job(next(seeds), None))) == 1
+                assert len(pool.collect(lambda: Job(next(seeds), [None]))) == 1
     finally:
         slow.set()
 
@@ -111,7 +112,7 @@ def test_only_collection_in_step_waits_for_the_slowest(recipe, in_step):
 def test_a_collector_that_dies_is_reported(recipe):
     chosen = recipe(*TREADMILL, "environment.options.fault=crash", "collection.in_step=false")
     with closing(Pool(chosen)) as pool, pytest.raises(UserError, match="process died"):
-        pool.collect(lambda: Job(0, None))
+        pool.collect(lambda: Job(0, [None]))
 
 
 def test_exploration_noise_is_standard_normal_and_correlated():

@@ -67,7 +67,7 @@ def test_an_agent_trains_on_it_and_is_exported(recipe, tmp_path):
     trainer = Trainer(chosen, 0, Pool(chosen))
     trainer.advance()
     assert trainer.agent.updates > 0
-    export_policy(trainer.agent.actor, trainer.layout, {}, tmp_path)
+    export_policy(trainer, {}, tmp_path)
     game = WireLoop()
     seen, _ = game.reset(seed=0)
     assert {name: each.shape for name, each in seen.items()} == {

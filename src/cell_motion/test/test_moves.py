@@ -214,3 +214,40 @@ def test_a_given_path_is_gated_and_not_replanned(make_rig, walled):
     failure = refusal(rig.motion.follow, [np.add(walled.arm.home, [-0.9, 0, 0, 0, 0, 0])])
     assert (failure.code, rig.controller.sent) == (Code.UNSAFE, [])
     assert refusal(rig.motion.follow, []).code == Code.BAD_REQUEST
+
+
+@pytest.mark.parametrize("seconds", [0.3, 4.0])
+def test_a_timed_path_keeps_its_curve_and_is_only_ever_slowed(rig, config, seconds):
+    def curve(shares):
+        eased = np.sin(shares * np.pi / 2) ** 2
+        bow = np.outer(np.sin(eased * np.pi), [0, 0, 0, 0, 0, 0.3])
+        return config.arm.home + np.outer(eased, [-0.5, 0, 0, 0, 0, 0]) + bow
+
+    shares = np.linspace(0, 1, 201)
+    rig.motion.replay(shares * seconds, list(curve(shares)))
+    (sent,) = rig.controller.sent
+    points = as_interpolated(sent)
+    assert_within_limits(config.arm, points)
+    eased = np.clip((config.arm.home[0] - points[:, 0]) / 0.5, 0, 1)
+    expected = curve(np.arcsin(np.sqrt(eased)) * 2 / np.pi)
+    assert np.abs(points - expected).max() < (2e-3 if seconds < 1 else 1e-4)
+    assert sent.times[-1] > 1 if seconds < 1 else sent.times[-1] == pytest.approx(4, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("times", "turns", "code"),
+    [
+        ([0, 2], [0, -0.9], Code.UNSAFE),
+        ([0, 2], [0.1, 0.2], Code.UNSAFE),
+        ([0, 1, 1], [0, 0.1, 0.2], Code.BAD_REQUEST),
+        ([1, 2], [0, 0.1], Code.BAD_REQUEST),
+        ([0, 1], [0, 0.1, 0.2], Code.BAD_REQUEST),
+        ([0, np.inf], [0, 0.1], Code.BAD_REQUEST),
+        ([0, 1], [0, np.nan], Code.BAD_REQUEST),
+    ],
+)
+def test_a_timed_path_is_gated(make_rig, walled, times, turns, code):
+    rig = make_rig(walled)
+    path = walled.arm.home + np.outer(turns, [1, 0, 0, 0, 0, 0])
+    failure = refusal(rig.motion.replay, np.array(times, float), list(path))
+    assert (failure.code, rig.controller.sent) == (code, [])

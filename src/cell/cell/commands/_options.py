@@ -6,8 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cell.arguments import ARGUMENTS
+from cell_core.errors import UserError
+from cell_core.files import destination
 
 MAX_MINUTES = 24 * 60
+PICTURES = (".png", ".svg", ".pdf")
 
 
 def add_graph_options(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -79,6 +82,12 @@ def add_merge(parser: argparse.ArgumentParser) -> None:
         metavar="PART",
         help="score these parts as one class; repeat for each group",
     )
+
+
+def picture_file(given: Path | None, default: str, *, overwrite: bool) -> Path:
+    if given and given.suffix.lower() not in PICTURES:
+        raise UserError(f"Cannot draw into {given}. End its name in {', '.join(PICTURES)}.")
+    return destination(given, default, overwrite=overwrite)
 
 
 def between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:

@@ -13,13 +13,11 @@ from tqdm import tqdm
 
 from cell.bringup import Bringup, read_arguments
 from cell.commands import Result
-from cell.commands._options import add_graph_options, between
-from cell.commands.report import PICTURES
+from cell.commands._options import add_graph_options, between, picture_file
 from cell.environment import CONFIG_FOLDER
 from cell_core.bundle import load_bundle
 from cell_core.config import load_config
 from cell_core.errors import UserError
-from cell_core.files import destination
 
 OPTIONS = ("task", "parts", "config", "calibration", "robot", "sim", "planner", "mode")
 
@@ -198,9 +196,7 @@ def _study(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.study == "palette":
         return palettes.measure(arguments.seed)
     if arguments.study == "agents":
-        if arguments.out and arguments.out.suffix.lower() not in PICTURES:
-            raise UserError(f"Cannot draw into {arguments.out}. End it in {', '.join(PICTURES)}.")
-        out = destination(arguments.out, "wire-loop.png", overwrite=False)
+        out = picture_file(arguments.out, "wire-loop.png", overwrite=False)
         return studies.agents(arguments.seed, out)
     variants = studies.PERCEPTIONS if arguments.study == "perception" else studies.ROLLOUTS
     return studies.compare(variants, arguments.seed)

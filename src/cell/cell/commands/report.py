@@ -5,10 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cell.commands import Result
-from cell_core.errors import UserError
-from cell_core.files import destination
-
-PICTURES = (".png", ".svg", ".pdf")
+from cell.commands._options import picture_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +21,7 @@ def run(arguments: argparse.Namespace) -> Result:
     from cell_learn.report.plots import draw
 
     comparison = Comparison(find_runs(arguments.run))
-    if arguments.out and arguments.out.suffix.lower() not in PICTURES:
-        raise UserError(f"Cannot draw into {arguments.out}. End its name in {', '.join(PICTURES)}.")
-    out = destination(arguments.out, "report.png", overwrite=arguments.overwrite)
+    out = picture_file(arguments.out, "report.png", overwrite=arguments.overwrite)
     draw(comparison, out)
     summary = comparison.summary()
     return Result("\n".join([*_lines(summary), f"Plots: {out}"]), summary | {"plots": str(out)})

@@ -112,7 +112,7 @@ class Gap(Variation):
         _add_box(scene, "left", (NEAR, end), (0.04, HALF_WIDTH), below)
         _add_box(scene, "right", (NEAR, end), (-HALF_WIDTH, -0.04), below)
         _add_box(scene, "bridge", (end, FAR), (-HALF_WIDTH, HALF_WIDTH), below)
-        _add_box(scene, "fence", (NEAR, end), (-0.005, 0.005), (-0.05, 0.04))
+        _add_box(scene, "fence", (NEAR, end), (-0.01, 0.01), (-0.05, 0.08))
 
 
 class Gate(Variation):
@@ -129,7 +129,7 @@ class Gate(Variation):
         self.observation_space = spaces.Dict({**self.observation_space, "gate": spaces.Box(0, 1)})
 
     def build(self, scene: Any) -> None:
-        _add_box(scene, "barrier", (NEAR, FAR), (-0.01, 0.01), (0, 0.05))
+        _add_box(scene, "barrier", (NEAR, FAR), (-0.01, 0.01), (0, 0.08))
 
     def _reset_sim(self) -> bool:
         self._set_open(False)

@@ -1,0 +1,3 @@
+# Lift a block onto a second table.
+extends: hac_wall
+environment: {id: cell/FetchPickAndPlaceTable-v0}
