@@ -1,5 +1,4 @@
-# The default cell, where a learned policy picks blocks. docs/reuse.md explains it.
-# Teach it first: cell teach config/blocks/block.stl --units mm --out blocks
+# The default cell, where a learned policy picks a block. docs/reuse.md explains it.
 format: 1
 
 arm:
@@ -25,5 +24,8 @@ targets:
   c: {x: 0.27, y: 0.15}
   d: {x: 0.63, y: 0.15}
 
+bundle: tray_job/bundle
 parts:
-  block: {policy: blocks/policy}
+  housing: {policy: blocks}
+jobs:
+  1: {housing: a}

@@ -15,7 +15,7 @@ from cell_core.protocols import Arm
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
 from cell_geometry.kinematics import Kinematics
-from cell_grasping.learned_ways import check_neighbours, check_reach, gripper_passes
+from cell_grasping.learned_ways import check_neighbours, check_reach, gripper_passes, is_learned
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
 from cell_grasping.transfer import Gaps, Transfer, Transfers, Way
@@ -78,7 +78,9 @@ class GraspChooser:
             release = grasp.opening
             if slot.is_pocket and not tool.opens_fully:
                 release -= 2 * max(tool.clearance - POCKET_CLEARANCE, 0)
-            gaps = Gaps(grasp.opening, grasp.width, release)
+            # A policy aims less well than the planner, and needs the fingers wide open.
+            wide = is_learned(self._config, name, slot)
+            gaps = Gaps(tool.stroke if wide else grasp.opening, grasp.width, release)
             for way_round in self.ways_round:
                 hold = grasp.rest_from_tool @ way_round
                 places: list[Floats] = [seat @ turn @ hold for turn in alike(pose)]

@@ -1,4 +1,4 @@
-"""What a slot's policy knows nothing of: the gripper, the neighbours and the arm's reach."""
+"""What a policy knows nothing of: the gripper, the neighbours and the arm's reach."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,11 @@ from cell_core.slots import Slot
 from cell_geometry.kinematics import Kinematics
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
+
+
+def is_learned(config: CellConfig, part: str, slot: Slot | None) -> bool:
+    """Whether the part's policy takes it there. A pocket needs a grasp that was planned for it."""
+    return bool(slot and not slot.is_pocket and part in config.parts and config.parts[part].policy)
 
 
 def tool_way(slot: Slot, place: Floats) -> Floats:

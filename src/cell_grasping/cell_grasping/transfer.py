@@ -8,14 +8,13 @@ import shapely
 
 from cell_core.arrays import Floats
 from cell_core.config import CellConfig
-from cell_core.config.parts import PartConfig
 from cell_core.moves import TABLE, Block, Move
 from cell_core.parts import Part
 from cell_core.poses import invert, planar, transform, yaw_of
 from cell_core.sightings import Placement
 from cell_core.slots import Slot
 from cell_core.streams import PickRun, PolicyRun
-from cell_grasping.learned_ways import tool_way
+from cell_grasping.learned_ways import is_learned, tool_way
 from cell_grasping.room import Room
 from cell_grasping.solids import Solid
 
@@ -162,7 +161,7 @@ class Transfers:
             contacts=(seated.name, target, *beside),
         )
         learned = None
-        if slot and not slot.is_pocket and self._config.parts.get(part.name, PartConfig()).policy:
+        if is_learned(self._config, part.name, slot):
             learned = PickRun(part.name, pick, place, _held(pick, lying), seen)
         moves = reach, lift, carry, leave
         return Transfer(found, way, others, lying, seated, *moves, insert, learned)

@@ -57,6 +57,7 @@ class BlockPicker:
     def _free_reach(self, scene: "_BlockScene") -> Floats:
         """The policy sees no neighbours, so it starts from a side where none is in its way."""
         run, stroke, cause = scene.run, self._config.tool.stroke, "It never closes on the part."
+        width = min(float(scene.play.size[1]), stroke)
         for bearing in BEARINGS:
             if (way := scene.play.reach(scene.play.start(bearing), scene.lift)) is None:
                 continue
@@ -65,9 +66,9 @@ class BlockPicker:
             try:
                 carried = scene.poses(scene.carry(poses[-1]))
                 lifted = carried[carried[:, 2, 3] > poses[-1, 2, 3] + 0.01]
+                self._arm.check([Move(pose, gap=stroke, seen=run.seen) for pose in poses])
                 self._arm.check(
-                    [Move(pose, gap=stroke, seen=run.seen) for pose in poses]
-                    + [Move(pose, gap=held.size[1], seen=run.seen, held=held) for pose in lifted]
+                    [Move(pose, gap=width, seen=run.seen, held=held) for pose in lifted]
                 )
             except Failure as failure:
                 if failure.code not in (Code.BLOCKED, Code.UNREACHABLE):
