@@ -47,6 +47,20 @@ class SimulatedCell:
 
 
 @pytest.fixture
+def command():
+    def run(*arguments, typed=""):
+        words = ["cell", *arguments, "--json"]
+        return subprocess.run(words, input=typed, text=True, capture_output=True, timeout=600)
+
+    return run
+
+
+@pytest.fixture
+def answer(command):
+    return lambda *arguments: json.loads(command(*arguments).stdout.splitlines()[-1])
+
+
+@pytest.fixture
 def more_arguments():
     """For a test module to override, with arguments that name files which it makes."""
     return {}

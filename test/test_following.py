@@ -10,10 +10,8 @@ from cell_core.errors import Code
 from cell_geometry.kinematics import Kinematics
 from cell_ros import qos, topics
 
-from .test_tray_job import answer, command
 
-
-def test_the_tool_goes_where_the_other_arm_s_did(simulated_cell, tmp_path):
+def test_the_tool_goes_where_the_other_arm_s_did(simulated_cell, command, answer, tmp_path):
     fr3, arm = cell_or_model("fr3"), simulated_cell.bringup.cell.arm
 
     def recorded(times):

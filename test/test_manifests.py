@@ -30,7 +30,7 @@ NO_SYSTEM_PACKAGE = """
 airo_models cascadio coal eaik embreex fast_simplification franka_msgs google gymnasium
 gymnasium_robotics gz huggingface_hub panda_gym ray sb3_contrib sbx stable_baselines3 tensorboard
 manifold3d mcap mcap_ros2 moderngl onnx onnxruntime pybullet pybullet_utils pymodbus roboplan ruckig
-safetensors timm torch torchvision trimesh ultralytics
+mujoco safetensors timm torch torchvision trimesh ultralytics
 """
 """These come from locks/, from conda-forge, or from Franka's own workspace."""
 

@@ -1,7 +1,6 @@
 """The worked example of a tray, through the commands that an integrator types."""
 
 import json
-import subprocess
 
 import numpy as np
 import pytest
@@ -19,22 +18,8 @@ from cell_sim.truth import read_truth
 PATIENCE = 600
 
 
-def command(*arguments, typed=""):
-    return subprocess.run(
-        ["cell", *arguments, "--json"],
-        input=typed,
-        text=True,
-        capture_output=True,
-        timeout=PATIENCE,
-    )
-
-
-def answer(*arguments):
-    return json.loads(command(*arguments).stdout.splitlines()[-1])
-
-
 @pytest.mark.cell(config="tray_job", seed=1_000_000)
-def test_a_job_is_run_and_its_tray_declared_fresh(simulated_cell):
+def test_a_job_is_run_and_its_tray_declared_fresh(simulated_cell, command, answer):
     cell, config = simulated_cell, simulated_cell.bringup.cell
     scene = LoadScene.Request(seed=1_000_000, parts=["fork", "link"])
     assert Service(cell.client, LoadScene, topics.LOAD_SCENE).call(scene, PATIENCE).code == 0

@@ -8,6 +8,7 @@
 
   <exec_depend>cell_core</exec_depend>
   <exec_depend>cell_geometry</exec_depend>
+  <exec_depend>cell_motion</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

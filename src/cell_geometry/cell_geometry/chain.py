@@ -48,20 +48,24 @@ class Chain:
         )
         self.pivots: Floats = frames[:, :3, 3]
 
-        self._twists = np.zeros((len(joints), 4, 4))
-        self._twists[:, :3, :3] = np.cross(np.eye(3), self.axes[:, None])
-        self._twists[:, :3, 3] = np.cross(self.pivots, self.axes)
-        self._twists_squared = self._twists @ self._twists
+        twists = np.zeros((len(joints), 4, 4))
+        twists[:, :3, :3] = np.cross(np.eye(3), self.axes[:, None])
+        twists[:, :3, 3] = np.cross(self.pivots, self.axes)
+        squares = twists @ twists
+        self._terms = np.stack([np.eye(4) + squares, twists, -squares], axis=1).reshape(-1, 3, 16)
+        """Of Rodrigues's formula for each joint: the factors of 1, the sine and the cosine."""
 
     def displacements(self, joints: Floats) -> Floats:
         """For joints (..., n), the motion (..., n, 4, 4) of each of `links` from `at_zero`."""
-        angles = np.asarray(joints, float)[..., None, None]
-        moved: Floats = (
-            np.eye(4) + np.sin(angles) * self._twists + (1 - np.cos(angles)) * self._twists_squared
-        )
-        for joint in range(1, len(self.links)):
-            moved[..., joint, :, :] = moved[..., joint - 1, :, :] @ moved[..., joint, :, :]
-        return moved
+        joints, count = np.asarray(joints, float), len(self.links)
+        angles = joints.reshape(-1, joints.shape[-1]).T
+        # With the joints first, each product is over contiguous matrices.
+        factors = np.ones((*angles.shape, 3))
+        factors[..., 1], factors[..., 2] = np.sin(angles), np.cos(angles)
+        moved: Floats = (factors @ self._terms).reshape(count, -1, 4, 4)
+        for joint in range(1, count):
+            moved[joint] = moved[joint - 1] @ moved[joint]
+        return moved.swapaxes(0, 1).reshape(*joints.shape, 4, 4)
 
     def tool_pose(self, joints: Floats) -> Floats:
         """Of ``tcp``. Takes one joint vector or an array of them."""

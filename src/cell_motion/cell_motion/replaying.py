@@ -1,7 +1,6 @@
 """Timed postures as a trajectory: on their curve, and slowed evenly as far as the limits ask."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from cell_core.arrays import Floats
 from cell_core.config import ArmConfig
@@ -25,5 +24,8 @@ def replayed(arm: ArmConfig, times: Floats, postures: Floats) -> Trajectory:
             f"Give two or more finite waypoints, with times that rise from 0 to {LONGEST:g} s "
             "at most.",
         )
+    # It takes long to import, and most cells never need it.
+    from scipy.interpolate import CubicSpline
+
     curve = CubicSpline(times, postures, bc_type="clamped")
     return joined([Leg(float(times[-1]), curve)], joint_limits(arm))
