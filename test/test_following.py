@@ -50,3 +50,7 @@ def test_the_tool_goes_where_the_other_arm_s_did(simulated_cell, command, answer
     assert distances[playing:].min(axis=1).max() < 0.002
     assert distances[-1, -1] < 0.0005
     assert not simulated_cell.truth()["collisions"]
+
+    assert "Call home first" in answer("follow", result, "--yes")["message"]
+    assert answer("grasp")["success"]
+    assert answer("follow", result, "--yes")["code"] == Code.TARGET_OCCUPIED

@@ -10,6 +10,7 @@ from cell.retargeting.curve import Curve
 from cell.retargeting.recording import Recording
 from cell.running import OWN_CELL_FILE, running_setup
 from cell_core.calibration import load_calibrated
+from cell_core.config.arm import AT_VIEW
 from cell_core.errors import Code, Failure
 from cell_core.moves import Move
 from cell_grasping.handling import BY_HAND, TAKE_IT_OUT
@@ -60,12 +61,17 @@ class Follower:
         carry_out(self._follow, goal, threading.Event())
 
     def _refuse_unless_free(self) -> None:
-        self._motion.joints()  # Fails while a fault is latched.
-        state = self._cell.state()
+        joints, state, arm = self._motion.joints(), self._cell.state(), self.config.arm
         if state.phase != IDLE:
             raise Failure(Code.BUSY, f"The cell is {state.phase}. Wait until it is idle.")
         if state.holding:
             raise Failure(Code.HOLDING, f"The gripper holds '{state.holding}': {TAKE_IT_OUT}.")
+        if taken := ", ".join(state.occupied_targets):
+            reason = f"Parts lie on {taken}, and nothing would steer round them. Empty them first."
+            raise Failure(Code.TARGET_OCCUPIED, reason)
+        # Anywhere else, the open fingers could be round a part.
+        if not (arm.is_at_view(joints) or np.allclose(joints, arm.home, 0, AT_VIEW)):
+            raise Failure(Code.UNSAFE, "The arm is not at home. Call home first.")
 
 
 def _thinned(recording: Recording) -> Recording:

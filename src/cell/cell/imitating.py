@@ -1,10 +1,12 @@
 """Cross-robot imitation (Bitter, 8.2.3): map demonstrations, pretrain by MARWIL, then run PPO."""
 
 import itertools
+import math
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from cell.commands import progress
@@ -18,8 +20,8 @@ from cell_learn.imitation.pupil import Pupil
 from cell_learn.runs import Point, Record
 from cell_learn.training import Purpose
 
-UPDATES_EACH, MOST_UPDATES = 2, 50_000
-"""Of MARWIL, for each demonstration."""
+UPDATES_EACH, UPDATES = 2, (100, 50_000)
+"""Of MARWIL: for each demonstration, and the fewest and most in all."""
 POINTS, TRIED, SCORED = 5, 100, 200
 """Points of the curve after its first; episodes in each of them, and in a score."""
 
@@ -39,7 +41,8 @@ class Imitation:
         """The curve's first point is the score before PPO."""
         recipe = {
             "environment": {"id": "ArmReach", "options": {"arm": self.target.arm.model}},
-            "source": self.source.arm.model,
+            "source": self.source.model_dump(mode="json", include={"arm", "tool"}),
+            "target": self.target.model_dump(mode="json", include={"arm", "tool"}),
             "demonstrations": self.demonstrations,
             "episodes": self.episodes,
         }
@@ -71,18 +74,24 @@ class Imitation:
         return shown
 
     def _learn(self, shown: list[Demonstration], record: Record) -> Pupil:
-        pupil, wall, cpu = Pupil(bare_table(self.target), record.seed), 0.0, 0.0
+        pupil = Pupil(bare_table(self.target), record.seed)
+        started = np.array([time.monotonic(), time.process_time()])
 
         def point(purpose: Purpose, episodes: int) -> Point:
+            wall, cpu = spent = (time.monotonic(), time.process_time()) - started
             score = asdict(pupil.evaluate(purpose, episodes))
+            started[:] = (time.monotonic(), time.process_time()) - spent
             return Point(steps=pupil.steps, seconds=wall, cpu_seconds=cpu, **score)
 
-        for number in tqdm(range(POINTS + 1), f"seed {record.seed}", disable=None):
-            wall, cpu = wall - time.monotonic(), cpu - time.process_time()
-            if shown and not number:
-                pupil.imitate(shown, min(UPDATES_EACH * self.demonstrations, MOST_UPDATES))
-            pupil.practise(self.episodes * number // POINTS)
-            wall, cpu = wall + time.monotonic(), cpu + time.process_time()
-            record.curve.append(point(Purpose.CURVE, TRIED if number else SCORED))
+        def after_episode() -> None:
+            bar.update()
+            if not pupil.episodes % math.ceil(self.episodes / POINTS):
+                record.curve.append(point(Purpose.CURVE, TRIED))
+
+        if shown:
+            pupil.imitate(shown, int(np.clip(UPDATES_EACH * self.demonstrations, *UPDATES)))
+        record.curve.append(point(Purpose.CURVE, SCORED))
+        with tqdm(desc=f"seed {record.seed}", total=self.episodes, disable=None) as bar:
+            pupil.practise(self.episodes, after_episode)
         record.score = point(Purpose.SCORE, SCORED)
         return pupil

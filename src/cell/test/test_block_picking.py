@@ -10,6 +10,7 @@ from cell.bench.judge import seating
 from cell.bringup import read_arguments
 from cell.environment import CONFIG_FOLDER
 from cell.in_process import SimulatedCell
+from cell_core.config.parts import PartConfig
 from cell_core.errors import Code, Failure, UserError
 from cell_core.moves import Block
 from cell_core.parts import POINTING_DOWN
@@ -85,12 +86,34 @@ def test_what_cannot_be_done_is_refused_before_the_arm_moves(cell):
     for change, code in (
         ({"seen": close}, Code.BLOCKED),
         ({"seated": planar(0, 0.9, 0, 0) @ grasp}, Code.BLOCKED),
+        ({"held": Block("it", planar(0, 0, -0.13, 0), CUBE * (1, 1, 7.5))}, Code.BLOCKED),
         ({"part": "fork"}, Code.UNKNOWN_PART),
         ({"grasp": np.eye(4)}, Code.BAD_REQUEST),
         ({"seated": grasp * np.nan}, Code.BAD_REQUEST),
     ):
         assert refusal(cell.policies.run, replace(run, **change)).code == code
     assert (cell.motion.joints() == before).all()
+
+
+def test_a_block_that_the_policy_cannot_reach_is_passed_over(cell):
+    cell.world.load(replace(make_scene(CELL, [HOUSING] * 2, 1_000_002), distractors=()))
+    run, runs, placed = cell.policies.run, [], []
+
+    def refusing_the_first(asked):
+        runs.append(asked)
+        if len(runs) == 1:
+            raise Failure(Code.BLOCKED, "No free way.")
+        run(asked)
+
+    cell.policies.run = refusing_the_first
+    failure = refusal(cell.picker.clear_table, placed.append)
+    assert [each.reason.message for each in failure.leftovers if each.part] == ["No free way."]
+    assert len(placed) == 1
+
+
+def test_a_policy_cannot_be_held_to_faces():
+    with pytest.raises(ValueError, match="grips where it likes"):
+        PartConfig(policy="blocks", no_touch=[{"facing": (0, 0, 1)}])
 
 
 class Flailing:

@@ -10,8 +10,10 @@ from cell.resources import cell_or_model
 from cell.retargeting.demonstrations import demonstrations
 from cell.retargeting.reaches import bare_table
 from cell_core.policies import Policy
+from cell_learn.imitation.pupil import ROUND
 from cell_learn.imitation.reach import CRASH, arm_reach
 from cell_learn.imitation.rules import MAX_ACTION
+from cell_learn.runs import Record
 
 FR3, UR5E = (bare_table(cell_or_model(model)) for model in ("fr3", "ur5e"))
 
@@ -37,6 +39,16 @@ def test_driving_into_the_table_ends_the_episode_at_a_cost():
     assert seen["achieved_goal"][2] < 0.1
 
 
+def test_ppo_learns_from_every_whole_round_and_from_few_demonstrations(tmp_path, monkeypatch):
+    for name in ("TRIED", "SCORED"):
+        monkeypatch.setattr(imitating, name, 1)
+    course = imitating.Imitation(FR3.config, UR5E.config, 5, 30)
+    record = Record(method="test", seed=0, recipe={})
+    pupil = course._learn(course._mapped(0), record)
+    assert (pupil.episodes, len(record.curve)) == (30, 6)
+    assert pupil._ppo._n_updates == 10 * ((pupil.steps - 1) // ROUND) > 0
+
+
 def test_pretraining_helps_and_leaves_a_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name, value in {"TRIED": 1, "SCORED": 10, "UPDATES_EACH": 5}.items():
@@ -53,6 +65,8 @@ def test_pretraining_helps_and_leaves_a_run(tmp_path, monkeypatch, capsys):
     assert score("150") == taught
     assert main([*command, "--demonstrations", "151"]) == 2
     assert "demonstrations = 150" in capsys.readouterr().err
+    assert main([*command, "--demonstrations", "150", "--to", "tray_job"]) == 2
+    assert "target.tool" in capsys.readouterr().err
     assert main(["report", "runs"]) == 0
 
     policy, environment = Policy("runs/marwil_ppo/seed-0/policy"), arm_reach(UR5E)

@@ -151,7 +151,9 @@ def retarget(tmp_path, monkeypatch, capsys):
 def test_a_table_and_a_bag_give_the_same_path_for_the_tool(retarget, config):
     record(Path("arm.mcap"), "/joint_states")
     files = [retarget(name)[1]["file"] for name in ("arm.csv", "arm.mcap")]
-    rows, from_bag = (np.loadtxt(file, delimiter=",", skiprows=1) for file in files)
+    tables = [np.loadtxt(file, delimiter=",", skiprows=1) for file in files]
+    rows, from_bag = (each[abs(each[:, -1:] - TIMES).argmin(axis=0)] for each in tables)
+    assert np.diff(tables[0][:, 0]).max() < 0.0251
     assert files[0] != files[1]
     assert rows == pytest.approx(from_bag, abs=1e-4)
     assert rows[:, -1] == pytest.approx(TIMES)
@@ -164,7 +166,8 @@ def test_the_arm_stays_put_through_a_pause_in_the_recording(retarget, config):
     rows = np.r_[TIMES, TIMES + 11], np.vstack([steady, steady + SWING / 2])
     Path("arm.csv").write_text(table(columns=rows))
     rows = np.loadtxt(retarget("arm.csv")[1]["file"], delimiter=",", skiprows=1)
-    postures = Curve(rows[:, 0], rows[:, 1:-1])(np.linspace(rows[21, 0], rows[-22, 0], 500))
+    pause = np.interp([1.05, 10.95], rows[:, -1], rows[:, 0])
+    postures = Curve(rows[:, 0], rows[:, 1:-1])(np.linspace(*pause, 500))
     paused = Kinematics(FR3).tool_pose(steady[-1])[:3, 3]
     assert np.abs(Kinematics(config).tool_pose(postures)[:, :3, 3] - paused).max() < 5e-4
 

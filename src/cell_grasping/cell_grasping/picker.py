@@ -161,6 +161,9 @@ class Picker:
                     transfer = self._handler.pick_up(transfer, self._hovers)
                 verified = self._handler.carry(transfer)
             except Failure as failure:
+                empty_handed = not self._handler.carrying
+                if transfer and transfer.learned and empty_handed and failure.code == Code.BLOCKED:
+                    raise GivenUp(transfer.placement, failure) from None
                 if failure.code not in (*WORTH_RETRYING, Code.WRONG_FACE):
                     raise
                 if last_try or failure.code == Code.WRONG_FACE:

@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    NonPositiveFloat,
     PositiveFloat,
     PositiveInt,
     field_validator,
@@ -201,8 +202,10 @@ class HierarchySettings(Section):
     """Observations that belong to the task, and that the lower levels do without."""
     discount: PositiveFraction = 0.8
     updates_per_step: PositiveFloat = 1.0
+    target_entropy: float = -1.0
+    """A subgoal must be precise. Asked for more, SAC takes it where the goal is far, and idles."""
     testing: Fraction = 0.3
-    penalty: float = -5.0
+    penalty: NonPositiveFloat = -5.0
     """For a subgoal that fails its test. It is what never reaching the goal costs."""
 
 
@@ -243,6 +246,8 @@ class Recipe(Section):
             raise ValueError("the run would end before its first update; lower updates_after")
         if self.hierarchy and self.experience:
             raise ValueError("recorded games have no subgoals; give hierarchy or experience")
+        if self.transfer and self.network.perception:
+            raise ValueError("transfer takes no perception along; use network.perception.folder")
         if self.transfer and self.transfer.levels > len(self.subgoals) + 1:
             raise ValueError("transfer.levels is more than the agent has; lower it")
         return self

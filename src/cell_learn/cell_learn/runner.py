@@ -40,6 +40,8 @@ def train(order: Order, make_worker: Callable[[Recipe], Worker] | None = None) -
     """Starts the run, resumes it, or only reads it if it has ended."""
     torch.set_num_threads(order.threads)
     folder = order.folder
+    if (transfer := order.recipe.transfer) and Path(transfer.folder).resolve() == folder.resolve():
+        raise UserError(f"{folder} is the run to transfer from. Choose another --out.")
     wanted = Record(
         method=order.method, seed=order.seed, recipe=order.recipe.model_dump(mode="json")
     )

@@ -135,6 +135,8 @@ class Trainer:
         steps = self.counts.steps = self.counts.steps + episode.outcome.steps
         transfer = self._recipe.transfer
         frozen = transfer.levels if transfer and steps <= transfer.frozen_steps else 0
+        if frozen == len(self.levels):
+            frozen = 0  # No new level needs time to settle.
         for number, own in enumerate((episode, *episode.above)):
             self.levels[number].remember(own, self.progress, frozen=number < frozen)
             if steps > self._recipe.updates_after and number >= frozen:

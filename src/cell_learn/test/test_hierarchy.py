@@ -13,6 +13,7 @@ from cell_learn.collection.pool import Pool
 from cell_learn.environments.adapter import Environment
 from cell_learn.experience import OWN_GOAL, Episode, Outcome, transitions
 from cell_learn.hierarchy.lessons import Decision, Lessons, SubgoalRules
+from cell_learn.hierarchy.levels import levels_of
 from cell_learn.hierarchy.pictures import CELLS, Choice, subgoal_sheet, value_map
 from cell_learn.replay.buffer import Buffer
 from cell_learn.runner import Order, train
@@ -163,6 +164,25 @@ def test_what_does_not_fit_is_refused_and_leaves_no_run(source, recipe, tmp_path
     with pytest.raises(UserError, match=message):
         train(Order(recipe(f"transfer.folder={source}", *changes), "test", 0, tmp_path))
     assert not (tmp_path / runs.RECORD).exists()
+
+
+def test_a_run_is_not_replaced_by_its_own_heir(source, recipe):
+    with pytest.raises(UserError, match="the run to transfer from"):
+        train(Order(recipe(TWO, f"transfer.folder={source}"), "test", 0, source, overwrite=True))
+
+
+def test_with_no_new_level_nothing_is_frozen(source, recipe, tmp_path):
+    train(Order(recipe(*SHORT, f"transfer.folder={source}"), "test", 1, tmp_path))
+    old, new = (agents_in(each)[0]["critics.weight0"] for each in (source, tmp_path))
+    assert 0 < abs(old - new).mean() < 0.1
+
+
+def test_each_level_mirrors_what_it_reads_and_does(recipe, layout):
+    mirror = "replay.mirror={observation: [0], achieved_goal: [[1, 0.5]], action: [0]}"
+    levels = levels_of(recipe(TWO, mirror, "hierarchy.top_only=[observation]"), layout)
+    lower, upper = (own.replay.mirror for own, _ in levels)
+    assert lower == {ACHIEVED: ((1, 0.5),), "action": (0,)}
+    assert upper == {"observation": (0,), ACHIEVED: ((1, 0.5),), "action": (1,)}
 
 
 def test_the_value_map_is_highest_towards_the_goal(source, recipe):

@@ -28,4 +28,11 @@ def replayed(arm: ArmConfig, times: Floats, postures: Floats) -> Trajectory:
     from scipy.interpolate import CubicSpline
 
     curve = CubicSpline(times, postures, bc_type="clamped")
-    return joined([Leg(float(times[-1]), curve)], joint_limits(arm))
+    trajectory = joined([Leg(float(times[-1]), curve)], joint_limits(arm))
+    if trajectory.times[-1] > LONGEST:
+        raise Failure(
+            Code.BAD_REQUEST,
+            f"Within the arm's limits this takes {trajectory.times[-1]:.0f} s, and {LONGEST:g} s "
+            "is the most. Split it, or smooth out its noise.",
+        )
+    return trajectory

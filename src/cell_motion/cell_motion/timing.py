@@ -171,6 +171,7 @@ def joined(legs: Sequence[Leg], limits: Limits) -> Trajectory:
         ]
     )
     # Each step is held to the speed that is allowed where it ends, closest to a limit ahead.
-    speeds = limits.speed_at(points[1:], np.diff(points, axis=0))
+    stopped = np.concatenate([points, points[[-1, -1]]])  # As `smooth` ends it.
+    speeds = limits.speed_at(stopped[1:], np.diff(stopped, axis=0))
     used = [USED * limit for limit in (speeds, limits.acceleration, limits.jerk)]
-    return smooth(points, PERIOD * _stretch(points, PERIOD, used))
+    return smooth(points, PERIOD * _stretch(stopped, PERIOD, used))

@@ -49,10 +49,10 @@ class BlockPicker:
             way = scene.carry(grip)
             self._stream(scene, way, Stream(SPEED, TURN_SPEED, run.seen, run.held, (TABLE,)))
             return
-        way, seen = self._free_reach(scene), (*run.seen, scene.block)
+        way = self._free_reach(scene)
         self._arm.grip(self._config.tool.stroke)
-        self._arm.move(Move(scene.poses(way)[0], seen=seen))
-        self._stream(scene, way, Stream(SPEED, TURN_SPEED, seen))
+        self._arm.move(Move(scene.poses(way)[0], seen=scene.seen))
+        self._stream(scene, way, Stream(SPEED, TURN_SPEED, scene.seen))
 
     def _free_reach(self, scene: "_BlockScene") -> Floats:
         """The policy sees no neighbours, so it starts from a side where none is in its way."""
@@ -66,7 +66,7 @@ class BlockPicker:
             try:
                 carried = scene.poses(scene.carry(poses[-1]))
                 lifted = carried[carried[:, 2, 3] > poses[-1, 2, 3] + 0.01]
-                self._arm.check([Move(pose, gap=stroke, seen=run.seen) for pose in poses])
+                self._arm.check([Move(pose, gap=stroke, seen=scene.seen) for pose in poses])
                 self._arm.check(
                     [Move(pose, gap=width, seen=run.seen, held=held) for pose in lifted]
                 )
@@ -88,16 +88,18 @@ class _BlockScene:
 
     def __init__(self, run: PickRun, policy: Policy, config: CellConfig) -> None:
         self.run, self.block = run, replace(run.held, pose=run.grasp @ run.held.pose)
-        usable = np.isfinite([run.grasp, run.seated, run.held.pose]).all()
+        self.seen = (*run.seen, self.block)
+        usable = np.isfinite(np.stack([run.grasp, run.seated, run.held.pose])).all()
         if not (usable and run.held.size.min() > 0 and run.grasp[2, 2] < -0.999):
             raise Failure(Code.BAD_REQUEST, "Give a grasp from straight above, a seat and a box.")
         # The fingers close along the tool's x.
         turn = planar(0, 0, 0, yaw_of(run.grasp) - math.pi / 2)
         corners = transform(invert(turn) @ self.block.pose, CORNERS * run.held.size)
         low, high = corners.min(axis=0), corners.max(axis=0)
-        self._frame = turn @ planar(*(low + high)[:2] / 2, low[2], 0)
+        x, y, _ = (low + high) / 2
+        self._frame = turn @ planar(x, y, low[2], 0)
         self.play = BlockPlay(policy, config.tool, high - low)
-        tallest = max(_top(each) for each in (self.block, *run.seen))
+        tallest = max(_top(each) for each in self.seen)
         self.lift = tallest + HEADROOM - low[2]
 
     def poses(self, way: Floats) -> Floats:

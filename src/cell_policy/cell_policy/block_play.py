@@ -13,6 +13,7 @@ from cell_core.arrays import Floats
 from cell_core.config import ToolConfig
 from cell_core.policies import Policy
 from cell_geometry.block_state import closes, observe
+from cell_geometry.tool_shape import free_length
 
 # Of Fetch's scene, m.
 CUBE = 0.05
@@ -29,7 +30,7 @@ ARRIVED = 0.05
 UP = np.array([0.0, 0.0, 1.0])
 MAX_STEPS = 50
 ROOM = 0.006
-"""That the fingers keep from the block and the table, m."""
+"""That the gripper keeps from the block and the table, m."""
 FIRM = 0.7
 """A grip counts within this share of the block's length and height."""
 SLIDES = np.array([(1, 1, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (0, 0, 1)])
@@ -44,7 +45,9 @@ class BlockPlay:
 
     def start(self, bearing: float) -> Floats:
         aside, high = START
-        return self._scale * (aside * np.cos(bearing), aside * np.sin(bearing), high - TIPS)
+        return self._scale * np.array(
+            [aside * np.cos(bearing), aside * np.sin(bearing), high - TIPS]
+        )
 
     def reach(self, start: Floats, lift: float) -> Floats | None:
         """The fingertips' way until the policy closes on the block. None if it never does.
@@ -53,12 +56,13 @@ class BlockPlay:
         """
         block = np.array([0, 0, self.size[2] / 2])
         way, closed, origin = [start], False, start * (1, 1, 0)
+        lowest = ROOM + max(self.size[2] - free_length(self.tool), 0)
         self.policy.reset()
         for _ in range(MAX_STEPS):
             step, closed = self._ask(way[-1], block, block + lift * UP, origin, closed=closed)
             if closed and self._is_round_it(way[-1]):
                 return np.array(way)
-            step[2] = max(step[2], ROOM - way[-1][2])
+            step[2] = max(step[2], lowest - way[-1][2])
             ends = (way[-1] + each for each in SLIDES * step)
             way.append(next((end for end in ends if self._passes(way[-1], end)), way[-1]))
         return None
@@ -92,7 +96,8 @@ class BlockPlay:
 
     def _is_round_it(self, tips: Floats) -> bool:
         between = abs(tips[1]) + self.size[1] / 2 < self.tool.stroke / 2
-        return between and abs(tips[0]) < FIRM * self.size[0] / 2 and tips[2] < FIRM * self.size[2]
+        firm = abs(tips[0]) < FIRM * self.size[0] / 2 and tips[2] < FIRM * self.size[2]
+        return bool(between and firm)
 
     def _passes(self, start: Floats, end: Floats) -> bool:
         x, y, z = np.abs(np.linspace(start, end, 17)).T

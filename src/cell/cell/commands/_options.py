@@ -52,6 +52,13 @@ def add_arms(parser: argparse.ArgumentParser, source: str, target: str) -> None:
     parser.add_argument("--to", required=True, metavar="CELL", help=f"the arm {target}")
 
 
+def add_table_units(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--degrees", action="store_true", help="a CSV file's angles are degrees")
+    parser.add_argument(
+        "--rate", type=between(float, 0.01, 5000), metavar="HZ", help="of a CSV file without times"
+    )
+
+
 def add_picture_recipe(parser: argparse.ArgumentParser) -> None:
     # Imported here, so that `cell stop` does not wait for the configuration's models.
     from cell.resources import PICTURE_RECIPES

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from cell.commands import Result, _operating
+from cell.commands._options import add_table_units
 from cell.following import Follower
 from cell.retargeting.table import read_table
 from cell_core.errors import UserError
@@ -12,6 +13,7 @@ from cell_core.files import expanded
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trajectory", type=Path, help="a CSV file, as `cell retarget` writes it")
+    add_table_units(parser)
     _operating.add_yes(parser)
     _operating.add_arguments(parser)
 
@@ -21,7 +23,9 @@ def run(arguments: argparse.Namespace) -> Result:
         raise UserError(f"There is no file {path}. Give the result of `cell retarget`.")
     with _operating.connect(arguments) as cell:
         follower = Follower(cell)
-        recording = read_table(path, follower.config.arm, degrees=False, rate=None)
+        recording = read_table(
+            path, follower.config.arm, degrees=arguments.degrees, rate=arguments.rate
+        )
         proposal = follower.check(recording)
         if not arguments.yes:
             _operating.confirm(proposal)

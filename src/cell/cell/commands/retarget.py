@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from cell.commands import Result, progress
-from cell.commands._options import add_arms, between
+from cell.commands._options import add_arms, add_table_units, between
 from cell.resources import cell_or_model
 from cell.retargeting.mapper import Mapper
 from cell.retargeting.recording import Recording
@@ -45,10 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="move the whole path, in metres",
     )
     reading = parser.add_argument_group("reading")
-    reading.add_argument("--degrees", action="store_true", help="a CSV file's angles are degrees")
-    reading.add_argument(
-        "--rate", type=between(float, 0.01, 5000), metavar="HZ", help="of a CSV file without times"
-    )
+    add_table_units(reading)
     reading.add_argument(
         "--smooth",
         type=between(float, 0.001, 10),
@@ -102,7 +99,7 @@ def _read(path: Path, arm: ArmConfig, arguments: argparse.Namespace) -> Recordin
 
 def _convert(task: Task, target: CellConfig, out: Path, arguments: argparse.Namespace) -> Result:
     layout = Layout(target)
-    mapped = Mapper(task.arm, layout).map(task, arguments.keep)
+    mapped = Mapper(task.arm, layout).map(task, arguments.keep).filled(layout.kinematics.limits)
     write_table(out, target.arm, mapped)
 
     tools = layout.kinematics.tool_pose(mapped.postures)

@@ -3,7 +3,7 @@
 Wherever the traced path goes wrong, those moments become keys, and the search is repeated.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cell.retargeting.tracing import Tracer, first_knots
 from cell_core.arrays import Floats
 from cell_geometry.chain import Kept
 from cell_geometry.kinematics import LIMIT_MARGIN, Kinematics
+from cell_geometry.limits import Limits
 from cell_motion.scene import Layout
 
 KEY_STRIDE = 0.35
@@ -30,6 +31,8 @@ JUMPING = "the arm would have to jump to another posture, or pass through a sing
 SWIVEL_STEPS: dict[Kept, float] = {"pose": 0.2, "axis": 0.4, "position": 0.7}
 """Radians. The more variants of a pose there are, the coarser the grid, to bound a layer's size."""
 SMOOTHINGS = 3
+ROW_PERIOD = 0.025
+"""Seconds."""
 # An edge costs its squared step in radians.
 LIKENESS = 1.0
 """For a metre of correspondence, held through a radian of progress."""
@@ -55,6 +58,14 @@ class Mapped:
     @property
     def postures(self) -> Floats:
         return self.path(self.moments)
+
+    def filled(self, limits: Limits) -> "Mapped":
+        """With rows so close in time that a spline through them is the path again."""
+        moments, times = self.moments, self.times
+        while (spans := np.diff(times)).max() > ROW_PERIOD:
+            moments = subdivided(moments, np.ceil(spans / ROW_PERIOD).clip(1))
+            times = retime(self.path, limits, moments)
+        return replace(self, moments=moments, times=times)
 
 
 class Mapper:

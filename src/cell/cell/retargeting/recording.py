@@ -102,7 +102,7 @@ def checked(
         raise refusal(
             row,
             f"{arm.joints[joint]} is at {joints[row, joint]:g} rad, outside a {arm.model}'s range. "
-            "If the angles are in degrees, add --degrees; otherwise check --from.",
+            "If the angles are in degrees, add --degrees; otherwise check the arm.",
         )
     spans, strides = np.diff(times), np.abs(np.diff(joints, axis=0)).max(axis=1)
     if (spans < 0).any():

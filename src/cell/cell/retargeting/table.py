@@ -85,7 +85,7 @@ def _find_header(
                 return index, delimiter, cells, columns
     raise UserError(
         f"{path} has no header that names {wanted_joints(arm)}, or numbers them as q1 to "
-        f"q{len(arm.joints)}. It begins with {lines[0][:200]!r}. Mend the header, or check --from."
+        f"q{len(arm.joints)}. It begins with {lines[0][:200]!r}. Mend the header, or check the arm."
     )
 
 

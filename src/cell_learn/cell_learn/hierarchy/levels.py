@@ -4,7 +4,7 @@ from cell_core.errors import UserError
 from cell_core.policies import Layout
 from cell_core.subgoals import ACHIEVED, DESIRED
 from cell_learn.experience import reflections
-from cell_learn.recipe import Recipe
+from cell_learn.recipe import Mirror, Recipe
 
 
 def levels_of(recipe: Recipe, layout: Layout) -> list[tuple[Recipe, Layout]]:
@@ -17,13 +17,14 @@ def levels_of(recipe: Recipe, layout: Layout) -> list[tuple[Recipe, Layout]]:
             f"hierarchy.top_only has '{min(unknown)}'. Choose from {', '.join(sorted(optional))}."
         )
     shared = {k: entry for k, entry in layout.observations.items() if k not in hierarchy.top_only}
-    levels = [(recipe, layout.model_copy(update={"observations": shared}))]
+    lowest = layout.model_copy(update={"observations": shared})
+    levels = [(_mirrored_for(recipe, lowest), lowest)]
     (size,) = layout.observations[ACHIEVED].shape
     for number, rule in enumerate(hierarchy.subgoals, 1):
         reads = layout.observations if number == len(hierarchy.subgoals) else shared
         low, high = (-rule.reach,) * size, (rule.reach,) * size
         offsets = Layout(observations=reads, action_low=low, action_high=high)
-        levels.append((_for_subgoals(recipe), offsets))
+        levels.append((_mirrored_for(_for_subgoals(recipe), offsets), offsets))
     return levels
 
 
@@ -32,10 +33,17 @@ def _for_subgoals(recipe: Recipe) -> Recipe:
     if mirror := recipe.replay.mirror:
         columns = tuple(column for column, _ in reflections(mirror.get(ACHIEVED, ())))
         mirror = mirror | {"action": columns}
-    return recipe.model_copy(
-        update={
-            "updates_per_step": recipe.hierarchy.updates_per_step,
-            "agent": recipe.agent.model_copy(update={"discount": recipe.hierarchy.discount}),
-            "replay": recipe.replay.model_copy(update={"mirror": mirror}),
-        }
-    )
+    own = recipe.hierarchy.model_dump(include={"discount", "target_entropy"})
+    rate, agent = recipe.hierarchy.updates_per_step, recipe.agent.model_copy(update=own)
+    return _with(recipe.model_copy(update={"updates_per_step": rate, "agent": agent}), mirror)
+
+
+def _mirrored_for(recipe: Recipe, layout: Layout) -> Recipe:
+    assert recipe.hierarchy
+    unseen = set(recipe.hierarchy.top_only) - layout.observations.keys()
+    mirror = recipe.replay.mirror
+    return _with(recipe, mirror and {k: each for k, each in mirror.items() if k not in unseen})
+
+
+def _with(recipe: Recipe, mirror: Mirror | None) -> Recipe:
+    return recipe.model_copy(update={"replay": recipe.replay.model_copy(update={"mirror": mirror})})

@@ -1,6 +1,6 @@
 """The agent that learns on the new arm: Stable-Baselines3's PPO, perhaps pretrained by MARWIL."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from cell_learn.experience import Outcome
 from cell_learn.export import write_policy
 from cell_learn.imitation.marwil import Demonstration, pretrain
 from cell_learn.imitation.reach import arm_reach
-from cell_learn.imitation.rules import MAX_ACTION
+from cell_learn.imitation.rules import MAX_ACTION, MAX_STEPS
 from cell_learn.training import Purpose, Score, episode_seed, summarise
 from cell_motion import scene
 
@@ -82,16 +82,22 @@ class Pupil:
 
     @property
     def steps(self) -> int:
-        return self._ppo.num_timesteps
+        return int(self._ppo.num_timesteps)
 
     def imitate(self, shown: Sequence[Demonstration], updates: int) -> None:
         pretrain(self._ppo.policy, shown, DISCOUNT, updates)
         self._ppo.lr_schedule = lambda _: FINE_TUNING
 
-    def practise(self, episodes: int) -> None:
-        """Until it has played so many in all. A round that this cuts short teaches nothing."""
-        while self.episodes < episodes:
-            self._ppo.learn(ROUND, lambda *_: self.episodes < episodes, reset_num_timesteps=False)
+    def practise(self, episodes: int, after_episode: Callable[[], None]) -> None:
+        """The last round, which the count cuts short, teaches nothing."""
+
+        def goes_on(variables: dict[str, Any], _: Any) -> bool:
+            if variables["dones"].any():
+                after_episode()
+            return self.episodes < episodes
+
+        if episodes:
+            self._ppo.learn(episodes * MAX_STEPS, goes_on)
 
     def evaluate(self, purpose: Purpose, episodes: int) -> Score:
         return summarise(

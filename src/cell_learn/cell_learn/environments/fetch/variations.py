@@ -13,7 +13,7 @@ from gymnasium_robotics.envs.fetch.pick_and_place import MujocoFetchPickAndPlace
 from numpy.typing import ArrayLike
 
 from cell_core.arrays import Floats
-from cell_core.subgoals import ACHIEVED, Observation
+from cell_core.subgoals import Observation
 
 MIDDLE, SURFACE = 0.749, 0.4
 """The y of the mirror plane, and the z of the table's top."""
@@ -26,12 +26,12 @@ Range = tuple[float, float]
 
 def _add_box(scene: Any, name: str, x: Range, y: Range, z: Range) -> None:
     """`y` counts from the mirror plane, and `z` from the table's top."""
-    low, high = np.transpose([x, y, z]) + (0, MIDDLE, SURFACE)
+    low, high = np.transpose([x, y, z]) + np.array([0, MIDDLE, SURFACE])
     box = mujoco.mjtGeom.mjGEOM_BOX
     scene.worldbody.add_geom(name=name, type=box, pos=(low + high) / 2, size=(high - low) / 2)
 
 
-class Variation(MujocoFetchPickAndPlaceEnv):  # type: ignore[misc]
+class Variation(MujocoFetchPickAndPlaceEnv):
     """Pushing differs from pick-and-place only in that the fingers stay shut."""
 
     pushes = False
@@ -122,6 +122,7 @@ class Gate(Variation):
     starts = (1.22, 1.3), (0.1, 0.16)
     goals = (1.24, 1.44), (-0.16, -0.1)
     SWITCH, SWITCH_RADIUS = (1.42, 0.13), 0.05
+    observation_space: spaces.Dict
 
     def __init__(self, **options: Any) -> None:
         self._open = False
@@ -144,7 +145,7 @@ class Gate(Variation):
     def _get_obs(self) -> Observation:
         return {**super()._get_obs(), "gate": np.array([self._open], np.float32)}
 
-    def _set_open(self, is_open: bool) -> None:  # noqa: FBT001
+    def _set_open(self, is_open: bool) -> None:
         self._open, barrier = is_open, self.model.geom("barrier")
         barrier.contype = barrier.conaffinity = int(not is_open)
         barrier.rgba[3] = not is_open
