@@ -109,7 +109,7 @@ def measure(bringup: Bringup, seed: int, episodes: int, slider: float) -> dict[s
             rig.load(seed * SCENES_PER_SEED + number)
             games.append(game := rig.play())
             progress(f"Game {number + 1}: {game.message} {game.tally}")
-        unsafe = rig.audit.message.unsafe
+        audit = rig.audit.message
     won = [game.tally for game in games if game.won]
     # A touch cancels the trajectory, which is a stop and a step by design.
     untouched = [game for game in games if not game.touched]
@@ -127,5 +127,6 @@ def measure(bringup: Bringup, seed: int, episodes: int, slider: float) -> dict[s
         "mean_share_of_limit": (
             round(fmean(each.progress / each.seconds for each in won) / limit, 3) if won else None
         ),
-        "unsafe_commands": unsafe,
+        "unsafe_commands": audit.unsafe,
+        "unsafe_reasons": list(audit.reasons),
     }
