@@ -78,7 +78,7 @@ def test_runs_on_unlike_problems_are_not_compared(cell, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("train push", "one of fetch_"),
+        ("train push", ", fetch_push, "),
         ("train reach --set collection.resource=robot", "Add --cluster"),
         ("report nowhere", "no run in nowhere"),
         ("report a same", "have the same seed"),

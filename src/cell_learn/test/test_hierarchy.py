@@ -49,8 +49,8 @@ def test_two_levels_learn_and_their_export_plays_the_same_episodes(source, recip
     assert np.mean(returns) == pytest.approx(score.mean_return)
 
 
-def test_three_levels_learn_from_workers_that_do_not_wait(recipe):
-    chosen = recipe(THREE, "collection={workers: 2, in_step: false}")
+def test_three_levels_learn_from_several_workers(recipe):
+    chosen = recipe(THREE, "collection.workers=2")
     with closing(Pool(chosen)) as pool:
         trainer = Trainer(chosen, 0, pool)
         while not trainer.finished:
