@@ -10,7 +10,6 @@ from cell.bench.judge import seating
 from cell.bringup import read_arguments
 from cell.environment import CONFIG_FOLDER
 from cell.in_process import SimulatedCell
-from cell_core.config.parts import PartConfig
 from cell_core.errors import Code, Failure, UserError
 from cell_core.moves import Block
 from cell_core.parts import POINTING_DOWN
@@ -63,7 +62,7 @@ def test_the_policy_reaches_and_carries_and_the_part_is_set_down_exactly(cell):
 def test_a_pick_that_is_stopped_is_finished_by_the_next_request(cell, height):
     """With the open fingers beside the part, and with the part in the air."""
     lying = cell.world.truth()[0].world_from_mesh[:3, 3]
-    tool_pose = cell.policies._picker._kinematics.tool_pose
+    tool_pose = cell.world.kinematics.tool_pose
 
     def watch():
         near = np.linalg.norm(tool_pose(cell.world.joint_sample().positions)[:3, 3] - lying) < 0.03
@@ -111,11 +110,6 @@ def test_a_block_that_the_policy_cannot_reach_is_passed_over(cell):
     assert len(placed) == 1
 
 
-def test_a_policy_cannot_be_held_to_faces():
-    with pytest.raises(ValueError, match="grips where it likes"):
-        PartConfig(policy="blocks", no_touch=[{"facing": (0, 0, 1)}])
-
-
 class Flailing:
     """Dives at random, and never closes."""
 
@@ -131,10 +125,10 @@ class Flailing:
 
 
 def test_no_policy_can_drive_a_finger_into_the_block_or_the_table():
-    play, closest = BlockPlay(policy := Flailing(), CELL.tool, CUBE), np.inf
+    play, closest = BlockPlay(policy := Flailing(), CELL.tool, CUBE, CELL.tool.stroke), np.inf
     fingers = tool_blocks(CELL.tool, CELL.tool.stroke)[:2]
-    for bearing in range(6):
-        assert play.reach(play.start(bearing), 0.1) is None
+    for start in play.starts():
+        assert play.reach(start, 0.1) is None
         tips = (0, 0, 0.02) - 0.8 * (np.array(policy.tools) + np.array([0, 0, 0.0185]))
         tips = np.linspace(tips[:-1], tips[1:], 50).reshape(-1, 3)
         assert tips[:, 2].min() > 0.005

@@ -66,8 +66,7 @@ class Handler:
         self._inserting: PolicyRun | None = None
         """While the held part may be caught in its fixture, where no straight pull frees it."""
 
-    def pick_up(self, transfer: Transfer, hover: bool) -> Transfer:
-        """Returns the transfer as it stands with the part gripped."""
+    def pick_up(self, transfer: Transfer, hover: bool) -> None:
         gaps = transfer.way.gaps
         self._announce("reaching")
         self._let_go(gaps.opening)
@@ -76,8 +75,6 @@ class Handler:
             self._hover(transfer)
         if transfer.learned:
             self._run(transfer.learned)
-            tool, part = self._kinematics.tool_pose(self._arm.joints()), transfer.learned.part
-            transfer = self._transfers.as_gripped(self._parts[part], transfer, tool)
         else:
             self._arm.move(transfer.reach)
 
@@ -96,7 +93,6 @@ class Handler:
                 f"The fingers closed to {gap * 1000:.1f} mm on '{transfer.placement.part}', "
                 f"which is {gaps.width * 1000:.1f} mm wide there.",
             )
-        return transfer
 
     def carry(self, transfer: Transfer) -> bool:
         """Whether the part is known to have arrived. One that will not seat is put back."""
@@ -104,9 +100,11 @@ class Handler:
         self._announce("turning" if transfer.way.turned else "carrying")
         for move in transfer.lift:
             self._arm.move(move)
+        rest = transfer.carry
         if transfer.learned:
-            self._run(transfer.learned)
-        touched = self._arm.move(transfer.carry)
+            self._run(replace(transfer.learned, carry=True))
+            rest = replace(rest, retreat=0)
+        touched = self._arm.move(rest)
         self._way_out = transfer.leave
         gap = self._gripper.gap()
         if not self._holds(transfer, gap):

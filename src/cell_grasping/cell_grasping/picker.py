@@ -158,7 +158,7 @@ class Picker:
                     self._check_progress(transfer, steps)
                     self._watcher.chose(transfer)
                     wish = replace(wish, set_down=None)
-                    transfer = self._handler.pick_up(transfer, self._hovers)
+                    self._handler.pick_up(transfer, self._hovers)
                 verified = self._handler.carry(transfer)
             except Failure as failure:
                 empty_handed = not self._handler.carrying

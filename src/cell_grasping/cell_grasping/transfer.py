@@ -166,22 +166,6 @@ class Transfers:
         moves = reach, lift, carry, leave
         return Transfer(found, way, others, lying, seated, *moves, insert, learned)
 
-    def as_gripped(self, part: Part, transfer: Transfer, tool: Floats) -> Transfer:
-        """The rest of it, where a policy has put the tool off the planned grasp."""
-        way, found = transfer.way, transfer.placement
-        across, along, down = (invert(way.pick) @ tool)[:3, 3]
-        # As they close, the fingers slide the part to their middle.
-        slide = way.pick @ planar(across, 0, 0, 0) @ invert(way.pick)
-        slid = replace(found, world_from_rest=slide @ found.world_from_rest)
-        way = replace(
-            way,
-            pick=way.pick @ planar(across, along, down, 0),
-            place=way.place @ planar(0, along, down, 0),
-        )
-        rest = self.make(part, slid, way, transfer.others)
-        learned = rest.learned and replace(rest.learned, carry=True)
-        return replace(rest, placement=found, carry=replace(rest.carry, retreat=0), learned=learned)
-
     def back(self, part: Part, transfer: Transfer) -> Transfer:
         """From its slot to where the part was picked up, still held."""
         way, carry = transfer.way, transfer.carry

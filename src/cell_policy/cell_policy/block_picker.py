@@ -14,17 +14,14 @@ from cell_core.poses import invert, planar, transform, yaw_of
 from cell_core.protocols import StreamingArm
 from cell_core.streams import PickRun, Stream
 from cell_geometry.block_state import OBSERVATIONS
-from cell_geometry.kinematics import Kinematics
 from cell_geometry.tool_shape import CORNERS
-from cell_policy.block_play import BlockPlay
+from cell_policy.block_play import HEADROOM, BlockPlay
 from cell_policy.feeding import feed
 
 SPEED, TURN_SPEED = 0.2, 0.3
 """m/s and rad/s."""
-HEADROOM = 0.06
-"""Over the tallest object, m. The policy comes only within a block's height of its goal."""
-BEARINGS = np.array([0, 4, 2, 6, 1, 3, 5, 7]) * math.tau / 8
-"""Of the starts that are tried in turn."""
+OPENINGS = (1.0, 0.6, 0.35)
+"""Tried in turn: shares of the room that the stroke leaves beside the part."""
 
 
 def load_policies(config: CellConfig) -> dict[str, Policy]:
@@ -35,7 +32,7 @@ def load_policies(config: CellConfig) -> dict[str, Policy]:
 
 class BlockPicker:
     def __init__(self, config: CellConfig, arm: StreamingArm) -> None:
-        self._config, self._arm, self._kinematics = config, arm, Kinematics(config)
+        self._config, self._arm = config, arm
         self._policies = load_policies(config)
 
     def pick(self, run: PickRun) -> None:
@@ -45,38 +42,44 @@ class BlockPicker:
             raise Failure(Code.UNKNOWN_PART, reason)
         scene = _BlockScene(run, self._policies[run.part], self._config)
         if run.carry:
-            grip = self._kinematics.tool_pose(self._arm.joints())
-            way = scene.carry(grip)
-            self._stream(scene, way, Stream(SPEED, TURN_SPEED, run.seen, run.held, (TABLE,)))
+            self._stream(
+                scene, scene.carry(), Stream(SPEED, TURN_SPEED, run.seen, run.held, (TABLE,))
+            )
             return
-        way = self._free_reach(scene)
-        self._arm.grip(self._config.tool.stroke)
+        gap, way = self._free_reach(scene)
+        self._arm.grip(gap)
         self._arm.move(Move(scene.poses(way)[0], seen=scene.seen))
-        self._stream(scene, way, Stream(SPEED, TURN_SPEED, scene.seen))
+        # Fingers that close off the planned grasp drag the part, and turn it by a few degrees.
+        self._stream(scene, np.vstack([way, scene.grasp]), Stream(SPEED, TURN_SPEED, scene.seen))
 
-    def _free_reach(self, scene: "_BlockScene") -> Floats:
-        """The policy sees no neighbours, so it starts from a side where none is in its way."""
-        run, stroke, cause = scene.run, self._config.tool.stroke, "It never closes on the part."
-        width = min(float(scene.play.size[1]), stroke)
-        for bearing in BEARINGS:
-            if (way := scene.play.reach(scene.play.start(bearing), scene.lift)) is None:
-                continue
-            poses = scene.poses(way)
-            held = replace(run.held, pose=invert(poses[-1]) @ scene.block.pose)
-            try:
-                carried = scene.poses(scene.carry(poses[-1]))
-                lifted = carried[carried[:, 2, 3] > poses[-1, 2, 3] + 0.01]
-                self._arm.check([Move(pose, gap=stroke, seen=scene.seen) for pose in poses])
-                self._arm.check(
-                    [Move(pose, gap=width, seen=run.seen, held=held) for pose in lifted]
-                )
-            except Failure as failure:
-                if failure.code not in (Code.BLOCKED, Code.UNREACHABLE):
-                    raise
-                cause = failure.message
-            else:
-                return way
-        raise Failure(Code.BLOCKED, f"The policy of '{run.part}' has no free way. {cause}")
+    def _free_reach(self, scene: "_BlockScene") -> tuple[float, Floats]:
+        """The policy sees no neighbours, so this finds an opening and a start that avoid them."""
+        run, tool, play = scene.run, self._config.tool, scene.play
+        width, cause = min(float(play.size[1]), tool.stroke), "It never closes on the part."
+        carried = scene.poses(scene.carry())
+        lifted = carried[carried[:, 2, 3] > run.grasp[2, 3] + 0.01]
+        carrying = [Move(pose, gap=width, seen=run.seen, held=run.held) for pose in lifted]
+        refusal = self._refusal(carrying)
+        for share in () if refusal else OPENINGS[: 1 if tool.opens_fully else None]:
+            gap = width + share * (tool.stroke - width)
+            for start in play.starts():
+                if (way := replace(play, gap=gap).reach(start, scene.lift)) is None:
+                    continue
+                reaching = [Move(pose, gap=gap, seen=scene.seen) for pose in scene.poses(way)]
+                if not (cause := self._refusal(reaching)):
+                    return gap, way
+        raise Failure(
+            Code.BLOCKED, f"The policy of '{run.part}' has no free way. {refusal or cause}"
+        )
+
+    def _refusal(self, moves: list[Move]) -> str:
+        try:
+            self._arm.check(moves)
+        except Failure as failure:
+            if failure.code not in (Code.BLOCKED, Code.UNREACHABLE):
+                raise
+            return failure.message
+        return ""
 
     def _stream(self, scene: "_BlockScene", way: Floats, stream: Stream) -> None:
         if len(way) > 1:
@@ -98,7 +101,10 @@ class _BlockScene:
         low, high = corners.min(axis=0), corners.max(axis=0)
         x, y, _ = (low + high) / 2
         self._frame = turn @ planar(x, y, low[2], 0)
-        self.play = BlockPlay(policy, config.tool, high - low)
+        self.play = BlockPlay(policy, config.tool, high - low, config.tool.stroke)
+        self.grasp, self._seat = transform(
+            invert(self._frame), np.array([run.grasp, run.seated])[:, :3, 3]
+        )
         tallest = max(_top(each) for each in self.seen)
         self.lift = tallest + HEADROOM - low[2]
 
@@ -107,10 +113,9 @@ class _BlockScene:
         poses[:, :3, 3] = transform(self._frame, way)
         return poses
 
-    def carry(self, grip: Floats) -> Floats:
-        tips, seat = transform(invert(self._frame), np.array([grip, self.run.seated])[:, :3, 3])
-        if (way := self.play.carry(tips, self.lift, seat)) is None:
-            raise Failure(Code.BLOCKED, "It does not bring the part to its target.")
+    def carry(self) -> Floats:
+        if (way := self.play.carry(self.grasp, self.lift, self._seat)) is None:
+            raise Failure(Code.BLOCKED, "The policy does not bring the part to its target.")
         return way
 
 

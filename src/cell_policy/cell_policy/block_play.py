@@ -29,8 +29,11 @@ ARRIVED = 0.05
 
 UP = np.array([0.0, 0.0, 1.0])
 MAX_STEPS = 50
+BEARINGS = np.array([0, 4, 2, 6, 1, 3, 5, 7]) * np.pi / 4
 ROOM = 0.006
 """That the gripper keeps from the block and the table, m."""
+HEADROOM = 0.06
+"""Of a lift, over the tallest object, m. The policy comes only so near to its goal."""
 FIRM = 0.7
 """A grip counts within this share of the block's length and height."""
 SLIDES = np.array([(1, 1, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (0, 0, 1)])
@@ -42,12 +45,14 @@ class BlockPlay:
     policy: Policy
     tool: ToolConfig
     size: Floats
+    gap: float
+    """Between the open fingers."""
 
-    def start(self, bearing: float) -> Floats:
+    def starts(self) -> Floats:
+        """All round the block as in training, and then straight above it."""
         aside, high = START
-        return self._scale * np.array(
-            [aside * np.cos(bearing), aside * np.sin(bearing), high - TIPS]
-        )
+        round_it = aside * np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
+        return self._scale * np.insert(np.vstack([round_it, [0, 0]]), 2, high - TIPS, axis=1)
 
     def reach(self, start: Floats, lift: float) -> Floats | None:
         """The fingertips' way until the policy closes on the block. None if it never does.
@@ -69,17 +74,20 @@ class BlockPlay:
 
     def carry(self, grip: Floats, lift: float, seat: Floats) -> Floats | None:
         """The way up from the grip, and then over to the seat. The fingers stay closed."""
-        hanging = np.array([0, grip[1], self.size[2] / 2]) - grip
+        hanging = self.size[2] / 2 * UP - grip
         way, high = [grip], self.size[2] / 2 + lift
         self.policy.reset()
-        for goal in np.array([(0, grip[1], high), (*seat[:2], high)]):
+        for goal in np.array([(0, 0, high), (*seat[:2], high)]):
             while np.linalg.norm((goal - way[-1] - hanging) / self._scale) > ARRIVED:
                 if len(way) > 2 * MAX_STEPS:
                     return None
                 block, furthest = way[-1] + hanging, HORIZON * self._scale
                 shown = block + np.clip(goal - block, -furthest, furthest)
                 step, _ = self._ask(way[-1], block, shown, (block + shown) * (0.5, 0.5, 0), True)
-                step[2] = max(step[2], grip[2] - way[-1][2])
+                risen = way[-1][2] - grip[2]
+                step[2] = max(step[2], -risen)
+                if risen < lift - HEADROOM + ROOM:
+                    step[:2] = 0  # Among its neighbours, the block can only go straight up.
                 way.append(way[-1] + step)
         return np.array(way)
 
@@ -95,14 +103,14 @@ class BlockPlay:
         return action[:3] * STRIDE * self._scale, closes(action)
 
     def _is_round_it(self, tips: Floats) -> bool:
-        between = abs(tips[1]) + self.size[1] / 2 < self.tool.stroke / 2
+        between = abs(tips[1]) + self.size[1] / 2 < self.gap / 2
         firm = abs(tips[0]) < FIRM * self.size[0] / 2 and tips[2] < FIRM * self.size[2]
         return bool(between and firm)
 
     def _passes(self, start: Floats, end: Floats) -> bool:
         x, y, z = np.abs(np.linspace(start, end, 17)).T
         thickness, width, _ = self.tool.finger
-        from_finger = np.abs(y - (self.tool.stroke + thickness) / 2)
+        from_finger = np.abs(y - (self.gap + thickness) / 2)
         hits = (
             (x < (self.size[0] + width) / 2 + ROOM)
             & (from_finger < (self.size[1] + thickness) / 2 + ROOM)

@@ -48,12 +48,6 @@ class PartConfig(Section):
     policy: FileName = ""
     """Of a block: the folder of the policy that takes it to a flat target."""
 
-    @model_validator(mode="after")
-    def _grips_one_way(self) -> Self:
-        if self.policy and (self.grasps or self.no_touch):
-            raise ValueError("a policy grips where it likes; remove it, or grasps and no_touch")
-        return self
-
     @property
     def states_pins(self) -> bool:
         """Whether `grasps` is given, even as an empty list, and so overrules a bundle's pins."""
