@@ -42,9 +42,14 @@ class BlockPicker:
             raise Failure(Code.UNKNOWN_PART, reason)
         scene = _BlockScene(run, self._policies[run.part], self._config)
         if run.carry:
-            self._stream(
-                scene, scene.carry(), Stream(SPEED, TURN_SPEED, run.seen, run.held, (TABLE,))
+            way = scene.carry()
+            # Boxes are coarser than the outlines by which this grasp was found to be free.
+            near = (TABLE, *(each.name for each in run.seen))
+            rise = float(way[0, 2] - scene.grasp[2])
+            self._arm.move(
+                Move(scene.poses(way)[0], rise, seen=run.seen, held=run.held, contacts=near)
             )
+            self._stream(scene, way, Stream(SPEED, TURN_SPEED, run.seen, run.held))
             return
         gap, way = self._free_reach(scene)
         self._arm.grip(gap)
@@ -57,8 +62,7 @@ class BlockPicker:
         run, tool, play = scene.run, self._config.tool, scene.play
         width, cause = min(float(play.size[1]), tool.stroke), "It never closes on the part."
         carried = scene.poses(scene.carry())
-        lifted = carried[carried[:, 2, 3] > run.grasp[2, 3] + 0.01]
-        carrying = [Move(pose, gap=width, seen=run.seen, held=run.held) for pose in lifted]
+        carrying = [Move(pose, gap=width, seen=run.seen, held=run.held) for pose in carried]
         refusal = self._refusal(carrying)
         for share in () if refusal else OPENINGS[: 1 if tool.opens_fully else None]:
             gap = width + share * (tool.stroke - width)

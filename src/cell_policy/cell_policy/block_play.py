@@ -73,23 +73,20 @@ class BlockPlay:
         return None
 
     def carry(self, grip: Floats, lift: float, seat: Floats) -> Floats | None:
-        """The way up from the grip, and then over to the seat. The fingers stay closed."""
+        """The way to above the seat, from where a straight rise has cleared the neighbours."""
         hanging = self.size[2] / 2 * UP - grip
-        way, high = [grip], self.size[2] / 2 + lift
+        way = [grip + (lift - HEADROOM + 2 * ROOM) * UP]
+        goal, furthest = seat * (1, 1, 0) + (self.size[2] / 2 + lift) * UP, HORIZON * self._scale
         self.policy.reset()
-        for goal in np.array([(0, 0, high), (*seat[:2], high)]):
-            while np.linalg.norm((goal - way[-1] - hanging) / self._scale) > ARRIVED:
-                if len(way) > 2 * MAX_STEPS:
-                    return None
-                block, furthest = way[-1] + hanging, HORIZON * self._scale
-                shown = block + np.clip(goal - block, -furthest, furthest)
-                step, _ = self._ask(way[-1], block, shown, (block + shown) * (0.5, 0.5, 0), True)
-                risen = way[-1][2] - grip[2]
-                step[2] = max(step[2], -risen)
-                if risen < lift - HEADROOM + ROOM:
-                    step[:2] = 0  # Among its neighbours, the block can only go straight up.
-                way.append(way[-1] + step)
-        return np.array(way)
+        for _ in range(2 * MAX_STEPS):
+            block = way[-1] + hanging
+            if np.linalg.norm((goal - block) / self._scale) < ARRIVED:
+                return np.array(way)
+            shown = block + np.clip(goal - block, -furthest, furthest)
+            step = self._ask(way[-1], block, shown, (block + shown) * (0.5, 0.5, 0), True)[0]
+            step[2] = max(step[2], way[0][2] - way[-1][2])
+            way.append(way[-1] + step)
+        return None
 
     @property
     def _scale(self) -> Floats:
