@@ -96,7 +96,8 @@ class _BlockScene:
     def __init__(self, run: PickRun, policy: Policy, config: CellConfig) -> None:
         self.run, self.block = run, replace(run.held, pose=run.grasp @ run.held.pose)
         self.seen = (*run.seen, self.block)
-        usable = np.isfinite(np.stack([run.grasp, run.seated, run.held.pose])).all()
+        values = (run.grasp, run.seated, run.held.pose, run.held.size)
+        usable = all(np.isfinite(each).all() for each in values)
         if not (usable and run.held.size.min() > 0 and run.grasp[2, 2] < -0.999):
             raise Failure(Code.BAD_REQUEST, "Give a grasp from straight above, a seat and a box.")
         # The fingers close along the tool's x.
