@@ -41,11 +41,8 @@ class Follower:
         recording = _thinned(recording)
         trajectory = replayed(self.config.arm, recording.times, recording.joints)
         gap = float(np.fmin(self._motion.gap(), self.config.tool.stroke))
-        gate.check_course(
-            Scene(Layout(self.config), move := Move(recording.joints[-1], gap=gap)),
-            move,
-            trajectory,
-        )
+        move = Move(recording.joints[-1], gap=gap)
+        gate.check_course(Scene(Layout(self.config), move), move, trajectory)
         return (
             "The arm would go slowly to the trajectory's start, and then follow it for "
             f"{trajectory.times[-1] / self._setup.speed:.1f} s. The cell does not look first. "

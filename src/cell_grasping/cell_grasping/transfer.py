@@ -126,6 +126,7 @@ class Transfers:
             around = seated.footprint.buffer(RIM_REACH, 2)
             mouth = max(seated.bottom, self._room.tray_height(target, around))
             probe, above = PROBE_BEYOND + mouth - seated.bottom + PROBE_ABOVE, -PROBE_BEYOND
+        held = _held(pick, lying)
         carry = Move(
             planar(0, 0, above, 0) @ place,
             retreat=rise(pick, lying, lying.bottom + self._headroom, lying.bottom),
@@ -138,7 +139,7 @@ class Transfers:
             probe=probe,
             gap=gaps.width,
             seen=seen,
-            held=_held(pick, lying),
+            held=held,
             contacts=(TABLE, target, *close, *beside),
         )
         lift: tuple[Move, ...] = ()
@@ -162,7 +163,7 @@ class Transfers:
         )
         learned = None
         if is_learned(self._config, part.name, slot):
-            learned = PickRun(part.name, pick, place, _held(pick, lying), seen)
+            learned = PickRun(part.name, pick, place, held, seen)
         moves = reach, lift, carry, leave
         return Transfer(found, way, others, lying, seated, *moves, insert, learned)
 
